@@ -1,0 +1,1 @@
+"""Experiment-tracked machine learning for particle-detector reconstruction."""

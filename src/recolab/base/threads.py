@@ -1,0 +1,33 @@
+"""Threads for kernels compiled with `nogil=True`.
+
+Plain threads are safe beside XGBoost's and torch's OpenMP pools and inside a model server,
+which numba's own threading layers are not.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or `OMP_NUM_THREADS` if that is fewer."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(limit))) if limit.isdigit() else cores
+
+
+def map_ranges(work: Callable[[int, int], T], count: int, grain: int = 1) -> list[T]:
+    """Call `work(start, stop)` on consecutive ranges that cover `count` items, one per thread.
+
+    No thread is started for fewer than `grain` items.
+    """
+    parts = 1 if count < 2 * grain else min(thread_count(), count // grain)
+    if parts == 1:
+        return [work(0, count)]
+    edges = [count * part // parts for part in range(parts + 1)]
+    with ThreadPoolExecutor(parts) as pool:
+        return list(pool.map(work, edges[:-1], edges[1:]))

@@ -1,0 +1,1 @@
+"""From files to a table that is cut, weighted and split."""

@@ -1,0 +1,135 @@
+"""The schema of `conf/dataset/`, and the hooks that a detector fills in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+import polars as pl
+from pydantic import BeforeValidator, Field
+
+from recolab.base.errors import InputError
+from recolab.base.report import Report
+from recolab.base.settings import Settings
+
+if TYPE_CHECKING:
+    from recolab.models.bundle import Bundle
+
+
+def _listed(value: Any) -> Any:
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _spelled(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Label = Annotated[str | None, BeforeValidator(_spelled)]
+
+
+class Sample(Settings):
+    """Files that share a tree, a class label, a weight expression and a scale."""
+
+    path: Names = Field(default_factory=list)
+    tree: str | None = None
+    label: Label = None
+    weight: str | None = None
+    scale: float = Field(1.0, gt=0, allow_inf_nan=False)
+
+
+class Dataset(Settings):
+    """A flat table. `docs/data.md` describes each key."""
+
+    name: str = "table"
+    path: Names = Field(default_factory=list)
+    test_path: Names = Field(default_factory=list)
+    tree: str | None = None
+    samples: list[Sample] = Field(default_factory=list)
+    decimal: Literal[".", ","] | None = None
+
+    task: Literal["regression", "classification"] | None = None
+    target: str | None = None
+    signal: Label = None
+    quantity: str | None = None
+    unit: str = ""
+    group: str | None = None
+
+    weight: str | None = None
+    balance: bool = False
+    event_id: Names | None = None
+    cuts: dict[str, str | None] = Field(default_factory=dict)
+    derived: dict[str, str] = Field(default_factory=dict)
+    spectators: Names = Field(default_factory=list)
+    spectator_bins: dict[str, list[float]] = Field(default_factory=dict)
+
+    validation_fraction: float = Field(0.15, gt=0, lt=1)
+    test_fraction: float = Field(0.15, gt=0, lt=1)
+    split_seed: int = Field(0, ge=0)
+
+    @property
+    def is_energy_in_mev(self) -> bool:
+        return self.quantity == "energy" and self.unit == "MeV"
+
+    def default_paths(self) -> tuple[list[Path], list[Path]]:
+        """The training and the test files to use when no `path` is given."""
+        raise InputError("dataset.path is not set. Give a file, a glob or a list of files.")
+
+    def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
+        """Metrics and figures beyond the standard ones.
+
+        `tables` maps train, val and test to their rows after cuts, with the model's inputs,
+        the target, the spectators and `prediction`.
+        """
+        return Report()
+
+
+class Detector(Dataset):
+    """A dataset whose files may hold hits, which `extract` turns into a table."""
+
+    version: ClassVar[int] = 1
+    """Raise it when `extract` or `simulate` changes its output: caches and models check it."""
+
+    extraction_keys: ClassVar[tuple[str, ...]] = ()
+    """The fields that change what `extract` returns. A model carries their values."""
+
+    events_per_shard: ClassVar[int] = 20_000
+
+    @property
+    def measured(self) -> list[str]:
+        """The columns of `extract` that may be model inputs. No other is one by default."""
+        raise NotImplementedError
+
+    def hit_columns(self, available: Sequence[str]) -> list[str]:
+        """Which of a file's columns `extract` reads; none if the file holds finished features."""
+        raise NotImplementedError
+
+    def extract(self, events: pl.DataFrame) -> pl.DataFrame:
+        """The table for a chunk of whole events. Truth, where present, is passed along."""
+        raise NotImplementedError
+
+    def event_column(self, schema: pl.Schema) -> str | None:
+        """Where an event spans several rows, the column that no chunk may end in the middle of."""
+        return None
+
+    def geometry_digest(self) -> str:
+        """A hash of the geometry's content, the same wherever its file lies."""
+        return ""
+
+    def simulate(self, first: int, count: int, seed: int) -> Iterator[pl.DataFrame]:
+        """Yield `count` events from number `first` on, in chunks, as `extract` takes them."""
+        raise InputError(f"The detector {self.name!r} has no simulation.")
+
+    def simulation_settings(self) -> dict[str, Any]:
+        """The values that change what `simulate` yields."""
+        return self.model_dump(mode="json", exclude=set(Dataset.model_fields))
+
+    def extractor(self) -> dict[str, Any]:
+        """What a model and a feature file remember about how their inputs were made."""
+        return {
+            "name": self.name,
+            "version": self.version,
+            "geometry": self.geometry_digest(),
+            "settings": self.model_dump(mode="json", include=set(self.extraction_keys)),
+        }

@@ -1,0 +1,1 @@
+"""The built-in detectors. Each subclasses `recolab.data.dataset.Detector`."""

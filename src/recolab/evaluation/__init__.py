@@ -1,0 +1,1 @@
+"""Metrics and fits as plain numbers, and the plots that show them."""

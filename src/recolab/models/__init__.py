@@ -1,0 +1,1 @@
+"""Trainers, the fitted forms they return, and the bundle that holds one."""
