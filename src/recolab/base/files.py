@@ -49,3 +49,11 @@ def digest(*parts: object) -> str:
     """A short hash of plain values that is the same in every process and release."""
     text = json.dumps(parts, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def check_format_version(what: str, found: int, known: int) -> None:
+    if found > known:
+        raise InputError(
+            f"{what} has format {found}, from a newer recolab; this one reads up to {known}. "
+            "Upgrade recolab."
+        )

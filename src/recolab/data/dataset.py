@@ -33,6 +33,7 @@ class Sample(Settings):
     """Files that share a tree, a class label, a weight expression and a scale."""
 
     path: Names = Field(default_factory=list)
+    test_path: Names = Field(default_factory=list)
     tree: str | None = None
     label: Label = None
     weight: str | None = None
@@ -76,14 +77,6 @@ class Dataset(Settings):
         """The training and the test files to use when no `path` is given."""
         raise InputError("dataset.path is not set. Give a file, a glob or a list of files.")
 
-    def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
-        """Metrics and figures beyond the standard ones.
-
-        `tables` maps train, val and test to their rows after cuts, with the model's inputs,
-        the target, the spectators and `prediction`.
-        """
-        return Report()
-
 
 class Detector(Dataset):
     """A dataset whose files may hold hits, which `extract` turns into a table."""
@@ -124,6 +117,14 @@ class Detector(Dataset):
     def simulation_settings(self) -> dict[str, Any]:
         """The values that change what `simulate` yields."""
         return self.model_dump(mode="json", exclude=set(Dataset.model_fields))
+
+    def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
+        """Metrics and figures beyond the standard ones.
+
+        `tables` maps train, val and test to their rows after cuts, with the model's inputs,
+        the target, the spectators and `prediction`.
+        """
+        return Report()
 
     def extractor(self) -> dict[str, Any]:
         """What a model and a feature file remember about how their inputs were made."""

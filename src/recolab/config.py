@@ -1,0 +1,132 @@
+"""Typed schemas for `conf/`. Each default stands here once; `docs/models.md` describes the keys."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, SerializeAsAny
+
+from recolab.base.settings import Settings
+from recolab.data.dataset import Dataset, Names
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class Features(Settings):
+    """The model's inputs: `columns`, or else every numeric column that is no leak."""
+
+    columns: Names = Field(default_factory=list)
+    exclude: Names = Field(default_factory=list)
+
+
+class Trees(Settings):
+    """Boosted decision trees. What is None follows from the size of the table."""
+
+    kind: Literal["trees"] = "trees"
+    max_depth: Annotated[int, Field(ge=1, le=30)] | None = None
+    n_estimators: Count = 2000
+    learning_rate: Share | None = None
+    patience: Count = 30
+    subsample: Share = 0.8
+    colsample: Share = 1.0
+    min_child_weight: NonNegative = 2.0
+    l2: NonNegative = 5.0
+    max_bin: Annotated[int, Field(ge=2, le=65_536)] = 256
+    stop_on: Literal["loss", "mape"] = "loss"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class Network(Settings):
+    """A dense network with `depth` hidden layers. What is None follows from the table's size."""
+
+    kind: Literal["network"] = "network"
+    depth: Annotated[int, Field(ge=1, le=256)] = 3
+    width: Annotated[int, Field(ge=1, le=16_384)] = 64
+    first_width: Annotated[int, Field(ge=1, le=16_384)] | None = None
+    activation: Literal["relu", "elu", "selu", "silu", "tanh", "gaussian"] = "silu"
+    scaling: Literal["robust", "standard", "minmax"] = "robust"
+    init: Literal["default", "normal", "lecun_normal", "uniform"] = "default"
+    loss: Literal["auto", "mape"] = "auto"
+    optimizer: Literal["adam", "rmsprop", "sgd"] = "adam"
+    learning_rate: Positive = 0.01
+    schedule: Literal["one_cycle", "exponential", "constant"] = "one_cycle"
+    decay: Share = 0.97
+    weight_decay: NonNegative = 0.02
+    batch_size: Count | None = None
+    epochs: Count | None = None
+    patience: Count = 25
+    max_minutes: Positive | None = None
+    checkpoint_seconds: NonNegative = 60
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class Estimator(Settings):
+    """A scikit-learn model, trained on `max_rows` rows at most."""
+
+    kind: Literal["estimator"] = "estimator"
+    method: Literal["fisher", "qda", "likelihood", "knn", "svm", "random_forest"]
+    max_rows: Count | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+class Target(Settings):
+    """What a regression learns in place of the bare target."""
+
+    ratio_to: str | None = None
+    weight_power: float = 1.0
+    calibrate: bool = False
+
+
+class CrossValidation(Settings):
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
+
+
+class Parameter(Settings):
+    """One axis of a search: `choices`, or a range. `when` ties it to other axes' values."""
+
+    choices: list[Any] | None = None
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+    when: dict[str, Any] = Field(default_factory=dict)
+
+
+class Search(Settings):
+    name: str | None = None
+    space: dict[str, Parameter | None] = Field(min_length=1)
+    sampler: Literal["tpe", "grid", "random"] = "tpe"
+    trials: Count | None = None
+    minutes: Positive | None = None
+    metric: str | None = None
+    prune: bool = True
+    workers: Count | None = None
+
+
+class Selection(Settings):
+    name: str | None = None
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    metric: str | None = None
+    exhaustive: bool = False
+    max_features: Count | None = None
+    output: str | None = None
+
+
+Model = Trees | Network | Estimator
+
+
+class Config(Settings):
+    """All that decides a run."""
+
+    dataset: SerializeAsAny[Dataset]
+    features: Features = Field(default_factory=Features)
+    model: Model = Field(discriminator="kind")
+    target: Target = Field(default_factory=Target)
+    cv: CrossValidation = Field(default_factory=CrossValidation)
+    search: Search | None = None
+    selection: Selection = Field(default_factory=Selection)
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    signal_efficiency: Annotated[float, Field(gt=0, lt=1)] = 0.85
+    experiment_name: str | None = None
+    run_name: str | None = None
+    model_name: str = "model"

@@ -1,0 +1,58 @@
+"""The cache of feature tables and checkpoints. All of it can be made again."""
+
+import inspect
+import os
+import shutil
+import zlib
+from pathlib import Path
+
+import platformdirs
+
+from recolab.base.files import digest
+
+SECTIONS = ("features", "simulations", "frames", "checkpoints")
+END_BYTES = 1 << 20
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("RECOLAB_CACHE") or platformdirs.user_cache_dir("recolab")).absolute()
+
+
+def cache_path(section: str, *key: object, suffix: str = ".parquet") -> Path:
+    return cache_root() / section / f"{digest(*key)}{suffix}"
+
+
+def file_state(path: Path) -> list[object]:
+    """Changes whenever the file does, without reading all of it.
+
+    No program can set the change time back. The two ends, where formats keep their index,
+    cover file systems whose clock is coarse.
+    """
+    status = path.stat()
+    with path.open("rb") as file:
+        checksum = zlib.crc32(file.read(END_BYTES))
+        file.seek(max(0, status.st_size - END_BYTES))
+        checksum = zlib.crc32(file.read(), checksum)
+    return [path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns, checksum]
+
+
+def code_state(detector: object) -> str:
+    """A user's detector counts as changed when its file does; ours raise their `version`."""
+    module = inspect.getmodule(type(detector))
+    if module is None or module.__name__.startswith("recolab.") or not getattr(module, "__file__", ""):
+        return ""
+    return digest(Path(str(module.__file__)).read_bytes())
+
+
+def section_sizes() -> dict[str, int]:
+    return {
+        section: sum(f.stat().st_size for f in (cache_root() / section).rglob("*") if f.is_file())
+        for section in SECTIONS
+    }
+
+
+def clear() -> None:
+    """Remove our own sections only: the folder may be one that the user keeps other things in."""
+    for section in SECTIONS:
+        if (cache_root() / section).exists():
+            shutil.rmtree(cache_root() / section)

@@ -1,0 +1,93 @@
+"""Choosing a model's inputs, and finding the columns of the files that they come from."""
+
+from collections import Counter
+from fnmatch import fnmatchcase
+
+import polars as pl
+
+from recolab.base.errors import InputError, unknown
+from recolab.base.progress import note
+from recolab.data.dataset import Detector
+from recolab.data.leaks import role_by_name
+from recolab.data.parts import Part
+
+MAX_INPUTS = 5_000
+
+
+def choose_inputs(parts: list[Part], columns: list[str], exclude: list[str]) -> list[str]:
+    """The named columns or, with none named, every numeric one that is no leak."""
+    dataset = parts[0].dataset
+    if dataset.target in columns:
+        raise InputError(f"The target {dataset.target!r} is also among features.columns.")
+    for name, count in Counter(columns).items():
+        if count > 1:
+            raise InputError(f"features.columns lists {name!r} twice.")
+    candidates = columns or _safe_columns(parts)
+    known = {*candidates, *dataset.derived, *(n for part in parts for n in part.source.schema)}
+    for pattern in exclude:
+        if not any(_matches(name, pattern) for name in known):
+            raise unknown("column", pattern, known, "the data, for features.exclude")
+    chosen = [name for name in candidates if not any(_matches(name, p) for p in exclude)]
+    if not chosen:
+        raise InputError("No column is left as an input. Name some in features.columns.")
+    if len(chosen) > MAX_INPUTS:
+        raise InputError(f"{len(chosen):,} inputs are more than the limit of {MAX_INPUTS:,}.")
+    return chosen
+
+
+def input_sources(part: Part, inputs: list[str]) -> dict[str, str]:
+    """The file's columns that the inputs need, each as number, list or text."""
+
+    def kind(dtype: pl.DataType) -> str:
+        is_number = dtype.is_numeric() or dtype == pl.Boolean
+        return "number" if is_number else "list" if dtype.is_nested() else "text"
+
+    scope = part.scope
+    names = [source for name in inputs for source in scope.column(name).meta.root_names()]
+    return {name: kind(scope.schema[name]) for name in names}
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def _safe_columns(parts: list[Part]) -> list[str]:
+    chosen: dict[str, None] = {}
+    left_out: dict[str, str] = {}
+    for part in parts:
+        scope, roles = part.scope, _roles(part)
+        for name in dict.fromkeys([*scope.schema, *scope.derived]):
+            expression = scope.column(name)
+            dtype = scope.dtype(expression)
+            origins = [name, *expression.meta.root_names()]
+            role = next((roles[origin] for origin in origins if roles.get(origin)), None)
+            if role is None and not (dtype.is_numeric() or dtype == pl.Boolean):
+                role = "not a number"
+            if role is None:
+                chosen[name] = None
+            else:
+                left_out[name] = role
+    for name in chosen:
+        if left_out.get(name) == "not a number":
+            raise InputError(f"The column {name!r} holds numbers in some of the files only.")
+    if left_out and not isinstance(parts[0].dataset, Detector):
+        by_role = {role: [n for n in left_out if left_out[n] == role] for role in left_out.values()}
+        note("Not inputs: " + "; ".join(f"{', '.join(n)} ({r})" for r, n in by_role.items()))
+    return [name for name in chosen if name not in left_out]
+
+
+def _roles(part: Part) -> dict[str, str | None]:
+    """Why a column is no input. What a target or weight is made from shares its role."""
+    dataset, scope = part.dataset, part.scope
+    roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
+    if isinstance(dataset, Detector):
+        measured = set(dataset.measured)
+        roles |= {name: None if name in measured else "not measured" for name in scope.schema}
+    roles |= dict.fromkeys([*dataset.spectators, *dataset.spectator_bins], "spectator")
+    given = {"id": part.event_id, "weight": [part.weight], "truth": [dataset.group]}
+    given["target"] = [dataset.target if part.sample.label is None else None]
+    for role, texts in given.items():
+        for text in texts:
+            if text and (role != "truth" or text in scope):
+                roles |= dict.fromkeys([text, *scope.formula(text).meta.root_names()], role)
+    return roles

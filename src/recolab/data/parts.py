@@ -1,0 +1,154 @@
+"""A dataset's files, each with the settings of its sample, streamed as rows that pass the cuts."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recolab.base.errors import InputError
+from recolab.data.dataset import Dataset, Sample
+from recolab.data.expressions import Scope
+from recolab.data.labels import spelled
+from recolab.data.leaks import event_id_columns
+from recolab.data.matrix import input_matrix
+from recolab.data.production import table_source
+from recolab.data.readers import expand, open_source
+from recolab.data.readers.source import Source
+from recolab.data.splits import content_salt, event_keys, mix
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`keys` holds row, event, target and weight. `passed` counts rows after each cut."""
+
+    inputs: np.ndarray
+    keys: pl.DataFrame
+    spectators: pl.DataFrame
+    passed: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Part:
+    dataset: Dataset
+    sample: Sample
+    source: Source
+    is_test: bool = False
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.source.schema, self.dataset.derived, str(self.source))
+
+    @property
+    def weight(self) -> str | None:
+        return self.sample.weight or self.dataset.weight
+
+    @property
+    def event_id(self) -> list[str]:
+        given = self.dataset.event_id
+        return event_id_columns(self.source.schema) if given is None else given
+
+    def rows(self, features: Sequence[str]) -> Iterator[Rows]:
+        scope, dataset = self.scope, self.dataset
+        cuts = {name: text for name, text in dataset.cuts.items() if text is not None}
+        watched = [*dataset.spectators, *dataset.spectator_bins, dataset.group]
+        weight = scope.number(scope.formula(self.weight)) if self.weight else pl.lit(1.0)
+        groups = {
+            "cuts": {name: scope.condition(scope.formula(text)) for name, text in cuts.items()},
+            "ids": {name: scope.column(name) for name in self.event_id},
+            "keys": {"target": self._target(), "weight": weight * self.sample.scale},
+            "spectators": {name: scope.column(name) for name in watched if name and name in scope},
+            "inputs": {name: scope.input(name) for name in features},
+        }
+        needed = [n for g in groups.values() for e in g.values() for n in e.meta.root_names()]
+        salt, first = content_salt(self.source), 0
+        for chunk in self.source.chunks(needed):
+            values = {name: _evaluated(chunk, group) for name, group in groups.items()}
+            row = mix(np.arange(first, first + len(chunk)), salt)
+            first += len(chunk)
+            values["keys"] = values["keys"].with_columns(row=row)
+            keep, passed = _cut(values.pop("cuts"), values["keys"]["weight"])
+            if not keep.all():
+                values = {n: f.filter(keep) if f.width else f for n, f in values.items()}
+            keys = values["keys"]
+            ids = event_keys(values["ids"], str(self.source)) if self.event_id else keys["row"]
+            keys = self._checked(keys.with_columns(event=ids), np.flatnonzero(keep) + first - len(chunk))
+            yield Rows(input_matrix(values["inputs"]), keys, values["spectators"], passed)
+
+    def _target(self) -> pl.Expr:
+        if self.sample.label is not None:
+            return pl.lit(self.sample.label)
+        if self.dataset.target is None:
+            raise InputError("dataset.target is not set. Name the column to learn.")
+        target = self.scope.column(self.dataset.target)
+        return self.scope.number(target) if task_of(self.dataset) == "regression" else target
+
+    def _checked(self, keys: pl.DataFrame, entries: np.ndarray) -> pl.DataFrame:
+        if task_of(self.dataset) == "regression":
+            has_target = keys["target"].is_finite()
+        else:
+            keys = keys.with_columns(spelled(keys["target"]))
+            has_target = keys["target"].is_not_null()
+        for name, good in (self.dataset.target, has_target), (self.weight, keys["weight"].is_finite()):
+            if not good.all():
+                raise InputError(
+                    f"{name!r} is missing or infinite in row {entries[good.arg_min() or 0] + 1} of "
+                    f"{self.source}. Mend it, or remove such rows with dataset.cuts."
+                )
+        return keys
+
+
+def task_of(dataset: Dataset) -> str:
+    is_labelled = any(sample.label is not None for sample in dataset.samples)
+    if is_labelled and dataset.task == "regression":
+        raise InputError("dataset.samples have class labels, but dataset.task is regression.")
+    if dataset.task is None and not is_labelled and dataset.signal is None:
+        raise InputError("Set dataset.task to regression or classification.")
+    return dataset.task or "classification"
+
+
+def open_parts(dataset: Dataset, features: Sequence[str] = ()) -> list[Part]:
+    """Every file, opened before any is read, so that a bad one stops the run at once."""
+    texts = [*dataset.derived.values(), *dataset.cuts.values(), dataset.weight, dataset.target]
+    texts += [*features, *(dataset.event_id or ()), *dataset.spectators, dataset.group]
+    spellings = {word for text in texts if text for word in [text, *re.findall(r"\w+", text)]}
+    parts = []
+    for sample in dataset.samples or [Sample()]:
+        for is_test, paths in zip((False, True), _paths(dataset, sample), strict=True):
+            for path in paths:
+                tree = sample.tree or dataset.tree
+                source = open_source(path, tree, decimal=dataset.decimal, spellings=spellings)
+                parts.append(Part(dataset, sample, table_source(dataset, source), is_test))
+    return parts
+
+
+def _paths(dataset: Dataset, sample: Sample) -> tuple[list[Path], list[Path]]:
+    if sample.path:
+        if dataset.test_path and not sample.test_path:
+            raise InputError("A sample with its own path needs its own test_path too.")
+        return expand(sample.path), expand(sample.test_path)
+    test = expand(sample.test_path or dataset.test_path)
+    if dataset.path:
+        return expand(dataset.path), test
+    training, default_test = dataset.default_paths()
+    return training, test or default_test
+
+
+def _evaluated(chunk: pl.DataFrame, expressions: dict[str, pl.Expr]) -> pl.DataFrame:
+    """One value per row of the chunk, also for a constant."""
+    if not expressions:
+        return pl.DataFrame()
+    length = pl.first().alias("\0")
+    return chunk.select(length, *(e.alias(name) for name, e in expressions.items())).drop("\0")
+
+
+def _cut(cuts: pl.DataFrame, weight: pl.Series) -> tuple[np.ndarray, pl.DataFrame]:
+    weights = np.nan_to_num(weight.to_numpy(), posinf=0, neginf=0)
+    keep = np.ones(len(weights), bool)
+    counts = [("all rows", len(keep), float(weights.sum()))]
+    for cut in cuts:
+        keep &= cut.to_numpy()
+        counts.append((cut.name, int(keep.sum()), float(weights[keep].sum())))
+    return keep, pl.DataFrame(counts, schema=["cut", "rows", "weight"], orient="row")

@@ -1,0 +1,72 @@
+"""ROOT's TTree and RNTuple, through uproot."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+import polars as pl
+import uproot
+
+from recolab.base.errors import InputError
+from recolab.data.readers.source import Source, choose_tree, chunk_rows
+
+TABLE_CLASSES = {"TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple"}
+FIRST_CHUNK_ROWS = 64
+
+
+class RootSource(Source):
+    def __init__(self, path: Path, tree: str | None) -> None:
+        self.path = path
+        with self._open() as file:
+            if file.file.fEND > path.stat().st_size:
+                raise InputError(f"{path} is truncated: it should have {file.file.fEND:,} bytes.")
+            kinds = file.classnames(cycle=False)
+            self.tree = choose_tree(path, tree, [n for n in kinds if kinds[n] in TABLE_CLASSES])
+            table = file[self.tree]
+            self.n_rows = table.num_entries
+            self.schema = pl.Schema()
+            self._branch_of: dict[str, str] = {}
+            for branch in _branches(table):
+                # C++ objects that are no column are left out; asking for one names it.
+                with suppress(ValueError, TypeError, NotImplementedError, pl.exceptions.PolarsError):
+                    for column in _columns(table, branch, 0, 0):
+                        self.schema[column.name] = column.dtype
+                        self._branch_of[column.name] = branch
+
+    def _open(self) -> Any:
+        # A plain file, because fsspec reads "::" and brackets in a path as its own syntax.
+        return uproot.open(self.path.open("rb"), array_cache=None)
+
+    def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
+        branches = dict.fromkeys(self._branch_of[name] for name in columns)
+        is_jagged = any(self.schema[name].is_nested() for name in columns)
+        rows = FIRST_CHUNK_ROWS if is_jagged else chunk_rows(len(columns))
+        with self._open() as file:
+            table = file[self.tree]
+            while start < stop:
+                end = min(start + rows, stop)
+                chunk = pl.DataFrame([c for b in branches for c in _columns(table, b, start, end)])
+                yield chunk
+                start = end
+                rows = min(8 * rows, chunk_rows(chunk.estimated_size() / 4 / len(chunk)))
+
+
+def _branches(table: Any) -> list[str]:
+    if isinstance(table, uproot.TTree):
+        return [key for key, branch in table.items(full_paths=True) if not branch.branches]
+    return table.keys(recursive=False)
+
+
+def _columns(table: Any, branch: str, start: int, stop: int) -> Iterator[pl.Series]:
+    array = table[branch].array(entry_start=start, entry_stop=stop)
+    yield from _flattened(table[branch].name, array)
+
+
+def _flattened(name: str, array: Any) -> Iterator[pl.Series]:
+    """A record, such as a leaf list, gives one column `branch.leaf` for each of its fields."""
+    for field in array.fields:
+        yield from _flattened(f"{name}.{field}", array[field])
+    if not array.fields:
+        yield pl.Series(name, ak.to_arrow(ak.from_regular(array, None), extensionarray=False))

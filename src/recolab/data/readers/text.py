@@ -1,0 +1,118 @@
+"""Text tables, plain or compressed. A column's type is judged from all of its cells."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+from fsspec.implementations.local import LocalFileSystem
+
+from recolab.base.errors import InputError
+from recolab.data.readers.source import Source, chunk_rows
+from recolab.data.readers.text_cells import CellCounts, count_cells, typed
+from recolab.data.readers.text_layout import SPACES, Line, find_layout, is_comment, split
+
+LAYOUT_LINES = 500
+MAX_LINES_PER_CELL = 100
+
+
+class TextSource(Source):
+    def __init__(self, path: Path, decimal: str | None, spellings: Collection[str]) -> None:
+        self.path = path
+        self._layout = find_layout(list(islice(self._lines(), LAYOUT_LINES)), str(path))
+        self._names = _respelled(self._layout.names, spellings)
+        self._decimal = decimal
+        self._counts = dict.fromkeys(self._names, CellCounts())
+        self._only_block: tuple[list[int], pl.DataFrame] | None = None
+        self.n_rows, block = 0, None
+        for block in self._blocks():
+            self.n_rows += len(block[0])
+            for name, counts in count_cells(block[1]).items():
+                self._counts[name] += counts
+        if block and len(block[0]) == self.n_rows:
+            self._only_block = block
+        self.schema = pl.Schema(
+            (name, counts.dtype)
+            for index, (name, counts) in enumerate(self._counts.items())
+            if counts.filled or name != f"column{index}"  # left by a trailing separator
+        )
+        # One number such as 0,25 shows what the commas in all the others mean.
+        if decimal is None and any(c.decimal_commas for c in self._counts.values() if c.is_numeric):
+            self._decimal = ","
+
+    def shards(self, rows: int) -> list[tuple[int, int]]:
+        return [(0, self.n_rows)]
+
+    def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
+        first = 0
+        for numbers, cells in [self._only_block] if self._only_block else self._blocks():
+            if first >= stop:
+                return
+            frame = pl.DataFrame(
+                typed(cells[name], self._counts[name], self._decimal, numbers, self.path)
+                for name in columns
+            )
+            if first + len(frame) > start:
+                yield frame.head(stop - first).slice(max(0, start - first))
+            first += len(frame)
+
+    def _lines(self) -> Iterator[Line]:
+        """The lines that hold anything, numbered. A quoted cell may span several."""
+        options = {"compression": "infer", "encoding": "utf-8-sig"}
+        with LocalFileSystem().open(str(self.path), "rt", **options) as file:
+            lines = enumerate(file, 1)
+            for number, line in lines:
+                if '"' in line and not is_comment(line) and _ends_in_quotes(line):
+                    for _, more in islice(lines, MAX_LINES_PER_CELL):
+                        line += more
+                        if not line.count('"') % 2:
+                            break
+                    else:
+                        raise InputError(f"{self.path}: a quote on line {number} is never closed.")
+                if line.strip(' \t\n,;|"\x1a'):
+                    yield number, line.rstrip("\n")
+
+    def _blocks(self) -> Iterator[tuple[list[int], pl.DataFrame]]:
+        """The table's cells as text, with their line numbers."""
+        first_line = self._layout.first_line
+        lines = (line for line in self._lines() if line[0] >= first_line and not is_comment(line[1]))
+        while block := list(islice(lines, chunk_rows(4 * len(self._names)))):
+            text = "\n".join(self._regular(*line) for line in block)
+            cells = pl.read_csv(
+                text.encode(),
+                separator=self._layout.separator,
+                has_header=False,
+                schema=dict.fromkeys(self._names, pl.String),
+            )
+            yield [number for number, _ in block], cells
+
+    def _regular(self, number: int, line: str) -> str:
+        """The line with exactly one cell per column, quoted in the standard way."""
+        separator, width = self._layout.separator, len(self._names)
+        if separator == SPACES:
+            line = " ".join(line.split())
+        if '"' not in line and line.count(separator) == width - 1:
+            return line
+        cells = split(line, separator)
+        last_is_unnamed = self._names[-1] == f"column{width - 1}" and self._layout.first_line > 1
+        if len(cells) < width - last_is_unnamed or any(cells[width:]):
+            raise InputError(f"{self.path}: line {number} has {len(cells)} cells, not {width}.")
+        buffer = io.StringIO()
+        csv.writer(buffer, delimiter=separator).writerow([*cells, ""][:width])
+        return buffer.getvalue().removesuffix("\r\n")
+
+
+def _ends_in_quotes(line: str) -> bool:
+    """An odd quote opens a cell only at the cell's start; elsewhere it is an inch mark."""
+    return line.count('"') % 2 == 1 and line[: line.rindex('"')][-1:] in ("", *',;|\t "')
+
+
+def _respelled(names: list[str], spellings: Collection[str]) -> list[str]:
+    wanted = {name.lower(): name for name in spellings if name not in names}
+    folded = [name.lower() for name in names]
+    return [
+        name if name in spellings or folded.count(lower) > 1 else wanted.get(lower, name)
+        for name, lower in zip(names, folded, strict=True)
+    ]

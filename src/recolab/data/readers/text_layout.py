@@ -1,0 +1,113 @@
+"""Where the table lies in a text file: its separator, its header and its first row."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from recolab.base.errors import InputError
+
+SPACES = " "
+# The comma comes late because it may be the decimal mark in a table with another separator.
+SEPARATORS = ("\t", ";", "|", ",", SPACES)
+NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+
+Line = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]
+    first_line: int
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("#", "//")) and not line.lstrip().startswith(
+        ("#N/A", "#DIV/0", "#VALUE", "#REF", "#NUM", "#NAME")  # spreadsheet cells, not comments
+    )
+
+
+def split(line: str, separator: str) -> list[str]:
+    text = " ".join(line.split()) if separator == SPACES else line
+    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def find_layout(lines: list[Line], file: str) -> Layout:
+    """Judge from a file's first non-blank lines, each with its number."""
+    content = [line for line in lines if not is_comment(line[1])]
+    if not content:
+        raise InputError(f"{file} holds no rows.")
+    separator, width = _separator([text for _, text in content])
+    rows = [(number, split(text, separator)) for number, text in content]
+    body = [cells for _, cells in rows if len(cells) == width]
+    numeric = [i for i in range(width) if _mostly_numbers([cells[i] for cells in body[-500:]])]
+    used = [i for i in range(width) if any(cells[i] for cells in body)]
+
+    def is_data(cells: list[str]) -> bool:
+        numbers = sum(bool(NUMBER.fullmatch(cells[i])) for i in numeric if i < len(cells))
+        return 2 * numbers > len(numeric) and len(cells) > used[-1]
+
+    def is_header(cells: list[str]) -> bool:
+        # pandas and R leave the first name empty.
+        full = len(cells) > used[-1] and all(cells[i] for i in used[1:] or used)
+        return full and not any(cells[width:]) and not any(map(NUMBER.fullmatch, cells))
+
+    data = next((i for i, (_, cells) in enumerate(rows) if is_data(cells)), 1)
+    headers = [row for row in rows[:data] if is_header(row[1])]
+    if len(headers) > 1:
+        raise InputError(
+            f"{file}: lines {headers[0][0]} and {headers[1][0]} both look like the header. "
+            "Start the one that is not with #."
+        )
+    if headers:
+        number, names = headers[0]
+        return Layout(separator, _named(names, width, file), number + 1)
+    for number, cells in rows[:data]:
+        if sum(map(bool, cells)) > 1 and 2 * len(cells) > width:
+            raise InputError(
+                f"{file}: line {number} is neither a header nor a row of {width} cells. "
+                "Name every column there, or start the line with # if it is a title."
+            )
+    first_line = rows[min(data, len(rows) - 1)][0]
+    above = [text.lstrip("#/ ") for n, text in lines if n < first_line and is_comment(text)]
+    # NumPy's savetxt puts the names in a comment.
+    for mark in (separator, SPACES):
+        if above and is_header(names := split(above[-1], mark)):
+            return Layout(separator, _named(names, width, file), first_line)
+    return Layout(separator, _named([], width, file), first_line)
+
+
+def _separator(lines: list[str]) -> tuple[str, int]:
+    """The separator that cuts most lines into equally many cells, and the most numbers."""
+    best, best_score = (",", 1), (0.0, 0.0)
+    for separator in SEPARATORS:
+        rows = [split(line, separator) for line in lines[-200:]]
+        widths = Counter(len(cells) for cells in reversed(rows))
+        width, count = widths.most_common(1)[0]
+        cells = [cell for row in rows if len(row) == width for cell in row]
+        if width > 1 and 2 * count >= len(rows):
+            if separator not in (",", SPACES):
+                return separator, width
+            clean = [cell for cell in cells if NUMBER.fullmatch(cell) and cell[-1] != ","]
+            score = (len(clean) / len(cells) + 1e-9, count / len(rows))
+            if score > best_score:
+                best, best_score = (separator, width), score
+    return best
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) >= len(filled) > 0
+
+
+def _named(header: list[str], width: int, file: str) -> list[str]:
+    padded = [*header, *[""] * width][:width]
+    if header and not padded[0] and "index" not in padded:
+        padded[0] = "index"
+    names = [name or f"column{index}" for index, name in enumerate(padded)]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{file} has {count} columns named {name!r}.")
+    return names

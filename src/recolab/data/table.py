@@ -1,0 +1,209 @@
+"""The prepared table: cut, weighted, split, and in memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from recolab.base.errors import InputError, unknown
+from recolab.base.files import digest
+from recolab.base.progress import progress
+from recolab.data import splits
+from recolab.data.dataset import Dataset, Detector
+from recolab.data.extraction import check_same_extractor, recorded_extractor
+from recolab.data.inputs import choose_inputs, input_sources
+from recolab.data.labels import class_indices, find_classes
+from recolab.data.leaks import refuse_copies
+from recolab.data.memory import check_fits
+from recolab.data.parts import Part, Rows, open_parts, task_of
+
+MIN_ROWS_PER_SPLIT = 3
+SENTINELS = (-99, -999, -9999, -99999, -999999, -1e6)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`target` is the value to regress, or the index of the class in `classes`."""
+
+    dataset: Dataset
+    features: list[str]
+    inputs: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    row: np.ndarray
+    event: np.ndarray
+    split: np.ndarray
+    classes: list[str]
+    spectators: pl.DataFrame
+    cutflow: pl.DataFrame
+    sources: dict[str, str]
+    files: list[str]
+    extractor: dict[str, Any] | None
+
+    def rows(self, split: str) -> np.ndarray:
+        return np.flatnonzero(self.split == splits.SPLITS.index(split))
+
+    @cached_property
+    def content(self) -> np.ndarray:
+        return splits.content_keys(self.inputs, self.target)
+
+    @cached_property
+    def has_missing(self) -> np.ndarray:
+        return np.isnan(self.inputs.min(axis=0))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any value, weight or split that a model could learn from."""
+        keys = splits.mix(self.weight.view(np.uint64), self.content) + self.split.astype(np.uint64)
+        return digest(self.features, self.classes, int(splits.mix(keys, 0).sum()))
+
+    def judged_on(self, rows: np.ndarray) -> str:
+        """Equal for two runs if these are the same rows, targets and weights, whatever the inputs."""
+        keys = splits.mix(self.target[rows].view(np.uint64), self.row[rows])
+        return digest(int(splits.mix(self.weight[rows].view(np.uint64), keys).sum()))
+
+    def frame(self, rows: np.ndarray) -> pl.DataFrame:
+        """These rows with their inputs, spectators and target, each under its own name."""
+        frame = pl.from_numpy(self.inputs[rows], self.features, orient="row")
+        extra = [column[rows] for column in self.spectators if column.name not in self.features]
+        name = self.dataset.target or "label"
+        target = [] if name in self.spectators else [pl.Series(name, self.target[rows])]
+        return frame.with_columns(*extra, *target)
+
+
+def prepare(dataset: Dataset, columns: list[str], exclude: list[str]) -> Table:
+    task = task_of(dataset)
+    parts = open_parts(dataset, columns)
+    features = choose_inputs(parts, columns, exclude)
+    sources = input_sources(parts[0], features)
+    _check_spectators(parts)
+    inputs, keys, spectators, cutflow = _read(parts, features)
+
+    classes = []
+    if task == "classification":
+        classes = find_classes(keys["target"].alias(dataset.target or "label"), dataset.signal)
+    target = class_indices(keys["target"], classes) if classes else keys["target"].to_numpy()
+    event, is_test = keys["event"].to_numpy(), keys["is_test"].to_numpy()
+    has_test_files = any(part.is_test for part in parts)
+    test_fraction = 0 if has_test_files else dataset.test_fraction
+    split = splits.assign(event, dataset.validation_fraction, test_fraction, dataset.split_seed)
+    split[is_test] = splits.TEST
+    table = Table(
+        dataset=dataset,
+        features=features,
+        inputs=inputs,
+        target=target,
+        weight=keys["weight"].to_numpy(),
+        row=keys["row"].to_numpy(),
+        event=event,
+        split=split,
+        classes=classes,
+        spectators=spectators,
+        cutflow=cutflow,
+        sources=sources,
+        files=[str(part.source) for part in parts],
+        extractor=_extractor(parts),
+    )
+    _check_splits(table)
+    if has_test_files:
+        splits.check_overlap(table.content[~is_test], table.content[is_test])
+    if not classes:
+        _check_target(target, str(dataset.target))
+    if not columns:
+        refuse_copies(inputs, features, target, len(classes))
+    return table
+
+
+def count_table(passed: list[pl.DataFrame]) -> pl.DataFrame:
+    """Rows and summed weights left after each cut. No row left is an error."""
+    counts = passed[0].with_columns(
+        rows=np.sum([part["rows"] for part in passed], axis=0),
+        weight=np.sum([part["weight"] for part in passed], axis=0),
+    )
+    for position, (cut, rows, _) in enumerate(counts.iter_rows()):
+        if rows == 0:
+            raise InputError(f"No row passes the cut {cut!r}." if position else "The data has no rows.")
+    return counts
+
+
+def _read(parts: list[Part], features: list[str]) -> tuple[Any, ...]:
+    total = sum(part.source.n_rows for part in parts)
+    if not any(parts[0].dataset.cuts.values()):
+        check_fits(total, len(features))
+    chunks: list[Rows] = []
+    keys, kept = [], 0
+    with progress("Reading", total) as advance:
+        for part in parts:
+            for rows in part.rows(features):
+                chunks.append(rows)
+                keys.append(rows.keys.with_columns(is_test=part.is_test))
+                kept += len(rows.keys)
+                check_fits(kept, len(features))
+                advance(rows.passed["rows"][0])
+    cutflow = count_table([rows.passed for rows in chunks])
+    spectators = _joined_spectators(chunks)
+    # Each chunk is freed once copied, so that the table is never in memory twice.
+    inputs, stop = np.empty((kept, len(features)), np.float32), kept
+    while chunks:
+        block = chunks.pop().inputs
+        inputs[stop - len(block) : stop] = block
+        stop -= len(block)
+    return inputs, pl.concat(keys, rechunk=True), spectators, cutflow
+
+
+def _joined_spectators(chunks: list[Rows]) -> pl.DataFrame:
+    """Empty where a file lacks the column."""
+    padded = [rows.spectators.with_columns(rows.keys["row"].alias("\0")) for rows in chunks]
+    return pl.concat(padded, how="diagonal_relaxed", rechunk=True).drop("\0")
+
+
+def _check_spectators(parts: list[Part]) -> None:
+    """A detector lists truth that measured files lack; in a plain table it must be a slip."""
+    dataset = parts[0].dataset
+    for name in [*dataset.spectators, *dataset.spectator_bins, dataset.group]:
+        if name and not isinstance(dataset, Detector) and not any(name in p.scope for p in parts):
+            raise unknown("column", name, parts[0].source.schema, str(parts[0].source))
+
+
+def _extractor(parts: list[Part]) -> dict[str, Any] | None:
+    recorded = [(found, part) for part in parts if (found := recorded_extractor(part.source))]
+    for found, part in recorded:
+        check_same_extractor(recorded[0][0], found, str(part.source))
+    if recorded:
+        return recorded[0][0]
+    return parts[0].dataset.extractor() if isinstance(parts[0].dataset, Detector) else None
+
+
+def _check_splits(table: Table) -> None:
+    for index, split in enumerate(splits.SPLITS):
+        chosen = table.split == index
+        if chosen.sum() < MIN_ROWS_PER_SPLIT:
+            raise InputError(
+                f"The {split} split has {chosen.sum()} of the {len(chosen):,} rows, which belong "
+                f"to {len(np.unique(table.event)):,} events. Give more, or check dataset.event_id."
+            )
+        check_weights(table.target[chosen], table.weight[chosen], table.classes, f"the {split} split")
+
+
+def check_weights(target: np.ndarray, weight: np.ndarray, classes: list[str], where: str) -> None:
+    for index, name in enumerate(classes):
+        if not (target == index).any():
+            raise InputError(f"The class {name!r} has no row in {where}.")
+        if (total := weight[target == index].sum()) <= 0:
+            raise InputError(f"The weights of the class {name!r} sum to {total:g} in {where}.")
+    if weight.sum() <= 0:
+        raise InputError(f"The weights sum to {weight.sum():g} in {where}.")
+
+
+def _check_target(target: np.ndarray, name: str) -> None:
+    lowest = target.min()
+    others = target[target > lowest]
+    if not len(others):
+        raise InputError(f"The target {name!r} is {lowest:g} in every row.")
+    if lowest in SENTINELS and others.min() > lowest / 2:
+        raise InputError(
+            f"The target {name!r} is {lowest:g}, far from all other values, in "
+            f"{len(target) - len(others):,} rows. Remove them with dataset.cuts."
+        )

@@ -1,0 +1,102 @@
+"""Streaming a table to Parquet, CSV or a ROOT tree. The file appears whole or not at all."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from recolab.base.errors import InputError
+from recolab.base.files import atomic
+
+ROOT_TREE = "recolab"
+ROW_GROUP_BYTES = 16 << 20
+FORMULA = r"^([=@]|[+-].*[(!|])"
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in (".parquet", ".csv", ".root"):
+        raise InputError(f"Cannot write {path}: the name must end in .parquet, .csv or .root.")
+
+
+def write_table(
+    chunks: Iterable[pl.DataFrame], path: Path, metadata: dict[str, str] | None = None
+) -> None:
+    """Write one or more chunks in the format that the name says. Only Parquet keeps metadata."""
+    check_format(path)
+    remaining = iter(chunks)
+    first = next(remaining)
+    batches = _batched(chain([first], (chunk.cast(first.schema) for chunk in remaining)))
+    with atomic(path) as draft:
+        match path.suffix.lower():
+            case ".parquet":
+                _write_parquet(batches, draft, first, metadata or {})
+            case ".csv":
+                _write_csv(batches, draft)
+            case ".root":
+                _write_root(batches, draft)
+
+
+def _batched(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join small chunks, since small row groups and baskets are slow to read."""
+    held, size = [], 0.0
+    for chunk in chunks:
+        held.append(chunk)
+        size += chunk.estimated_size()
+        if size >= ROW_GROUP_BYTES:
+            yield pl.concat(held, rechunk=True)
+            held, size = [], 0
+    if held:
+        yield pl.concat(held, rechunk=True)
+
+
+def _write_parquet(
+    batches: Iterable[pl.DataFrame], path: Path, like: pl.DataFrame, metadata: dict[str, str]
+) -> None:
+    import pyarrow.parquet as pq
+
+    schema = like.head(0).to_arrow().schema.with_metadata(metadata)
+    with (
+        path.open("wb") as file,
+        pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=False) as writer,
+    ):
+        for batch in batches:
+            writer.write_table(batch.to_arrow().cast(schema))
+
+
+def _write_csv(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    with path.open("wb") as file:
+        for number, batch in enumerate(batches):
+            for name, dtype in batch.schema.items():
+                if dtype.is_nested():
+                    raise InputError(f"CSV cannot hold the list column {name!r}; write .parquet.")
+            # A leading quote keeps a spreadsheet from running text as a formula.
+            safe = batch.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1"))
+            safe.columns = pl.Series(batch.columns).str.replace(FORMULA, "'$1").to_list()
+            file.write(safe.write_csv(include_header=number == 0).encode())
+
+
+def _write_root(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    import uproot
+
+    with path.open("w+b") as handle, uproot.recreate(handle) as file:
+        for number, batch in enumerate(batches):
+            branches = {column.name: _branch(column) for column in batch}
+            if number == 0:
+                types = {name: array.type.content for name, array in branches.items()}
+                tree = file.mktree(ROOT_TREE, types, counter_name=lambda name: f"n_{name}_")
+            if len(batch):
+                tree.extend(branches)
+
+
+def _branch(column: pl.Series) -> Any:
+    import awkward as ak
+
+    if column.dtype.is_float():
+        return ak.Array(column.to_numpy())
+    if not (column.dtype.is_integer() or column.dtype.is_nested() or column.dtype == pl.Boolean):
+        column = column.cast(pl.String).fill_null("")
+    if column.null_count():
+        raise InputError(f"ROOT cannot hold the empty cells in {column.name!r}; write .parquet.")
+    return ak.drop_none(ak.from_arrow(column.to_arrow()))

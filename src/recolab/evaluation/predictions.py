@@ -1,0 +1,85 @@
+"""Predictions beside the truth: what every metric and plot is computed from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from recolab.data.dataset import Dataset
+from recolab.data.table import Table
+from recolab.evaluation.resolution import Curve, ResolutionFit, fit_resolution, resolution_curve
+from recolab.evaluation.roc import Roc, roc
+from recolab.models.card import Card
+
+KEYS = ["row", "event", "target", "weight"]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`frame` has KEYS, the card's output columns, and the spectators."""
+
+    frame: pl.DataFrame
+    card: Card
+
+    @classmethod
+    def of(cls, keys: pl.DataFrame, values: np.ndarray, spectators: pl.DataFrame, card: Card) -> "Predictions":
+        outputs = pl.from_numpy(values.reshape(len(keys), -1), card.output_names, orient="row")
+        frame = keys.select(KEYS).hstack(outputs)
+        return cls(frame.with_columns(c for c in spectators if c.name not in frame), card)
+
+    @classmethod
+    def on_rows(cls, table: Table, rows: np.ndarray, values: np.ndarray, card: Card) -> "Predictions":
+        keys = pl.DataFrame({key: getattr(table, key)[rows] for key in KEYS})
+        spectators = pl.DataFrame([column[rows] for column in table.spectators])
+        return cls.of(keys, values, spectators, card)
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.card.dataset
+
+    @property
+    def classes(self) -> list[str]:
+        return self.card.classes
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.frame["target"].to_numpy()
+
+    @property
+    def weight(self) -> np.ndarray:
+        return self.frame["weight"].to_numpy()
+
+    @property
+    def values(self) -> np.ndarray:
+        """The regressed value or the signal score."""
+        return self.frame["prediction"].to_numpy()
+
+    @property
+    def scores(self) -> dict[int, np.ndarray]:
+        """Each judged class's score by its index: the signal's, or all with more than two."""
+        columns = [self.frame[name].to_numpy() for name in self.card.output_names]
+        return dict(enumerate(columns, start=int(len(columns) == 1)))
+
+    @cached_property
+    def rocs(self) -> dict[str, Roc]:
+        return {
+            self.classes[index]: roc(self.target == index, score, self.weight)
+            for index, score in self.scores.items()
+        }
+
+    def curve_with(self, weight: np.ndarray) -> Curve:
+        name = self.dataset.group
+        column = self.frame[name] if name and name in self.frame else None
+        if column is not None and not column.dtype.is_numeric():
+            column = column.rank("dense")
+        group = None if column is None or column.null_count() else column.to_numpy()
+        return resolution_curve(self.target, self.values, weight, group, self.card.target_range)
+
+    @cached_property
+    def curve(self) -> Curve:
+        return self.curve_with(self.weight)
+
+    @cached_property
+    def terms(self) -> ResolutionFit | None:
+        return fit_resolution(self.curve) if self.dataset.is_energy_in_mev else None

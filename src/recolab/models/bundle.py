@@ -1,0 +1,82 @@
+"""A trained model as data: the one thing that evaluation, prediction and export consume."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from recolab.base.errors import InputError
+from recolab.data.expressions import Scope
+from recolab.data.matrix import input_matrix
+from recolab.models.card import Card
+from recolab.models.dense import Dense
+from recolab.models.forest import Forest
+from recolab.models.wrapped import Wrapped
+
+Form = Forest | Dense | Wrapped
+
+
+@dataclass(frozen=True)
+class Bundle:
+    form: Form
+    card: Card
+
+    @property
+    def features(self) -> list[str]:
+        return self.card.features
+
+    @property
+    def working_point(self) -> float | None:
+        """Scores at or above it keep the wanted share of the validation signal."""
+        return self.card.working_point
+
+    @cached_property
+    def required(self) -> np.ndarray:
+        """Inputs that the training data always had. The model has not learnt to do without them."""
+        return ~np.isin(self.features, self.card.may_be_missing)
+
+    def described(self, **fields: Any) -> "Bundle":
+        return replace(self, card=self.card.model_copy(update=fields))
+
+    def predict(self, frame: Any, where: str = "the frame") -> np.ndarray:
+        """Predict for a polars or pandas frame, whose columns are found by name.
+
+        The shape is (rows,), or (rows, classes) with more than two classes.
+        """
+        columns = self._inputs(as_polars(frame, list(self.card.sources)), where)
+        return self.predict_matrix(input_matrix(columns))
+
+    def predict_matrix(self, inputs: np.ndarray) -> np.ndarray:
+        """The same for finished inputs, as `input_matrix` gives them, in the order of `features`."""
+        if inputs.ndim != 2 or inputs.shape[1] != len(self.features):
+            raise InputError(f"The model takes {len(self.features)} inputs, not {inputs.shape}.")
+        if not len(inputs):
+            values = np.empty((0, len(self.card.output_names)))
+        else:
+            inputs = np.ascontiguousarray(inputs, np.float32)
+            values = self.card.output(self.form(inputs), inputs)
+            if np.isnan(inputs.min()):
+                values[(np.isnan(inputs) & self.required).any(axis=1)] = np.nan
+        return values if values.shape[1] > 1 else values[:, 0]
+
+    def _inputs(self, frame: pl.DataFrame, where: str) -> pl.DataFrame:
+        schema, derived = frame.schema, self.card.dataset.derived
+        if all(n in schema and schema[n].is_numeric() and n not in derived for n in self.features):
+            return frame[self.features]
+        scope = Scope(schema, derived, where)
+        return frame.select(scope.input(name).alias(name) for name in self.features)
+
+
+def as_polars(frame: Any, needed: list[str] | None = None) -> pl.DataFrame:
+    """Of a pandas frame only the needed columns are converted, since others may hold anything."""
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
+    if not hasattr(frame, "iloc"):
+        raise InputError(f"Give a polars or pandas frame, not {type(frame).__name__}.")
+    frame = frame.rename(columns=str)
+    is_complete = needed is not None and set(needed) <= set(frame.columns)
+    return pl.from_pandas(frame[needed] if is_complete else frame)

@@ -1,0 +1,29 @@
+"""All that a bundle knows besides its arrays. `docs/deploy.md` describes each field."""
+
+from typing import Any
+
+from pydantic import Field
+
+from recolab.base.settings import Settings
+from recolab.data.dataset import Dataset
+from recolab.models.output import Output
+
+
+class Card(Settings):
+    dataset: Dataset
+    features: list[str] = Field(default_factory=list)
+    sources: dict[str, str] = Field(default_factory=dict)
+    may_be_missing: list[str] = Field(default_factory=list)
+    classes: list[str] = Field(default_factory=list)
+    output: Output = Field(default_factory=Output)
+    extractor: dict[str, Any] | None = None
+    target_range: tuple[float, float] | None = None
+    working_point: float | None = None
+    signal_efficiency: float | None = None
+    run_id: str | None = None
+
+    @property
+    def output_names(self) -> list[str]:
+        if len(self.classes) > 2:
+            return [f"prediction_{name}" for name in self.classes]
+        return ["prediction"]

@@ -1,0 +1,94 @@
+"""Input scaling for networks and scikit-learn models. It lives inside the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from recolab.base.errors import InputError
+
+SAMPLE_ROWS = 100_000
+SOFT_LIMIT = 4.0
+HARD_LIMIT = 1e6
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """z = (x - centre) * factor, then z / sqrt(1 + softness * z²).
+
+    A missing value becomes 0. Each input in `flagged` gets a further column, 1 where it is missing.
+    """
+
+    centre: np.ndarray
+    factor: np.ndarray
+    softness: np.ndarray
+    flagged: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return len(self.centre) + len(self.flagged)
+
+    def check(self, n_inputs: int) -> None:
+        is_sound = len(self.centre) == len(self.factor) == len(self.softness) == n_inputs
+        if not is_sound or not ((self.flagged >= 0) & (self.flagged < n_inputs)).all():
+            raise InputError("The model's input scaling is damaged.")
+
+    def __call__(self, inputs: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        scaled = np.empty((len(inputs), self.width), np.float32) if out is None else out
+        _scale(inputs, self.centre, self.factor, self.softness, self.flagged, scaled)
+        return scaled
+
+    def of_rows(self, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The same, without a second full copy of the chosen rows."""
+        scaled = np.empty((len(rows), self.width), np.float32)
+        for start in range(0, len(rows), 10_000):
+            self(inputs[rows[start : start + 10_000]], scaled[start : start + 10_000])
+        return scaled
+
+
+def fit_scaling(inputs: np.ndarray, rows: np.ndarray, method: str) -> Scaling:
+    sample = inputs[rows[:: 1 + len(rows) // SAMPLE_ROWS]]
+    centres, spreads = np.array([_centre_and_spread(column, method) for column in sample.T]).T
+    is_flagged = np.zeros(inputs.shape[1], bool)
+    for start in range(0, len(rows), 10_000):
+        is_flagged |= np.isnan(inputs[rows[start : start + 10_000]]).any(axis=0)
+    factors = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 1e-36)
+    return Scaling(
+        centres.astype(np.float32),
+        factors.astype(np.float32),
+        np.full(len(centres), SOFT_LIMIT**-2 if method == "robust" else 0, np.float32),
+        np.flatnonzero(is_flagged),
+    )
+
+
+def _centre_and_spread(column: np.ndarray, method: str) -> tuple[float, float]:
+    values = column[np.isfinite(column)].astype(np.float64)
+    if not len(values):
+        return 0.0, 0.0
+    if method == "standard":
+        return values.mean(), values.std()
+    if method == "minmax":
+        return (values.max() + values.min()) / 2, (values.max() - values.min()) / 2
+    # A sentinel counts once among the distinct values, however many rows hold it.
+    low, centre, high = np.quantile(np.unique(values), [0.25, 0.5, 0.75])
+    return centre, (high - low) / 1.349
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _scale(
+    inputs: np.ndarray,
+    centre: np.ndarray,
+    factor: np.ndarray,
+    softness: np.ndarray,
+    flagged: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    limit, zero, one = np.float32(HARD_LIMIT), np.float32(0), np.float32(1)
+    for row in range(len(inputs)):
+        for j in range(len(centre)):
+            x = inputs[row, j]
+            z = (x - centre[j]) * factor[j] if x == x else zero
+            z = limit if z > limit else -limit if z < -limit else z
+            out[row, j] = z / np.sqrt(one + softness[j] * z * z)
+        for k in range(len(flagged)):
+            out[row, len(centre) + k] = np.isnan(inputs[row, flagged[k]])

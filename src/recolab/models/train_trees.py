@@ -1,0 +1,151 @@
+"""Boosted trees through XGBoost."""
+
+import json
+import shutil
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xgboost as xgb
+
+from recolab.base.progress import progress
+from recolab.base.threads import thread_count
+from recolab.config import Trees
+from recolab.models.forest import Forest
+from recolab.models.output import linked
+from recolab.models.problem import Fitted, Problem, Reporter, Rows
+
+OBJECTIVES = {
+    "identity": "reg:squarederror",
+    "sigmoid": "binary:logistic",
+    "softmax": "multi:softprob",
+}
+BATCH_VALUES = 16_000_000
+
+
+def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fitted:
+    training, holdout = problem.prepare(
+        ("binned", settings.max_bin), lambda: _binned(problem, settings.max_bin)
+    )
+    booster = xgb.Booster(parameters(settings, problem, seed), [training, holdout])
+    objective = _signed_objective(problem) if problem.has_negative_weights else None
+    score = problem.scorer(use_mape=settings.stop_on == "mape")
+    losses: list[float] = []
+    best = 0
+    with progress("Growing trees", settings.n_estimators) as advance:
+        for step in range(settings.n_estimators):
+            booster.update(training, step, fobj=objective)
+            raw = booster.predict(holdout, output_margin=True, validate_features=False)
+            losses.append(score(raw.reshape(len(raw), -1)))
+            best = step if losses[step] < losses[best] else best
+            report(step + 1, losses[step])
+            advance(1)
+            if step - best >= settings.patience:
+                break
+    booster = booster[: best + 1]
+    booster.set_param({"device": "cpu"})
+
+    def reference(inputs: np.ndarray) -> np.ndarray:
+        return booster.inplace_predict(inputs, predict_type="margin").reshape(len(inputs), -1)
+
+    forest = to_forest(booster, _starting_margin(problem))
+    return Fitted(forest, reference, {"val/loss": list(enumerate(losses, 1))}, {"n_trees": best + 1})
+
+
+def parameters(settings: Trees, problem: Problem, seed: int) -> dict[str, Any]:
+    """Larger tables get deeper trees and larger steps, so that they need no more of them."""
+    size = np.log10(len(problem.train.index))
+    has_gpu = xgb.build_info()["USE_CUDA"] and shutil.which("nvidia-smi")
+    start = _starting_margin(problem)
+    link = problem.output.link
+    return {
+        "objective": OBJECTIVES[link],
+        "base_score": (linked(start, link) if link == "sigmoid" else start).tolist(),
+        **({"num_class": problem.n_outputs} if link == "softmax" else {}),
+        "max_depth": settings.max_depth or int(np.clip(round(1.5 * size - 0.5), 4, 9)),
+        "learning_rate": settings.learning_rate or float(np.interp(size, [4, 6.5], [0.05, 0.15])),
+        "subsample": settings.subsample,
+        "colsample_bynode": settings.colsample,
+        "min_child_weight": settings.min_child_weight,
+        "reg_lambda": settings.l2,
+        "max_bin": settings.max_bin,
+        "device": ("cuda" if has_gpu else "cpu") if settings.device == "auto" else settings.device,
+        "seed": seed,
+        "nthread": thread_count(),
+    }
+
+
+def to_forest(booster: xgb.Booster, bias: np.ndarray) -> Forest:
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+
+    def joined(key: str, dtype: type) -> np.ndarray:
+        return np.concatenate([np.array(tree[key], dtype) for tree in model["trees"]])
+
+    sizes = np.array([len(tree["left_children"]) for tree in model["trees"]])
+    roots = np.cumsum(sizes) - sizes
+    left = joined("left_children", np.int32)
+    return Forest(
+        feature=np.where(left < 0, 0, joined("split_indices", np.int64)).astype(np.int32),
+        threshold=joined("split_conditions", np.float32),
+        left=np.where(left < 0, -1, left + np.repeat(roots, sizes)).astype(np.int32),
+        missing_left=joined("default_left", bool),
+        roots=roots.astype(np.int32),
+        output=np.array(model["tree_info"], np.int32),
+        bias=bias,
+    )
+
+
+def _starting_margin(problem: Problem) -> np.ndarray:
+    if problem.output.link == "identity":
+        return np.zeros(1)
+    shares = np.bincount(problem.train.target.astype(int), problem.train.weight)
+    odds = np.log(np.maximum(shares / shares.sum(), 1e-4))
+    return odds[1:] - odds[0] if problem.output.link == "sigmoid" else odds - odds.mean()
+
+
+class _Batches(xgb.DataIter):
+    """Hands XGBoost the chosen rows piece by piece, so that they are never copied whole."""
+
+    def __init__(self, inputs: np.ndarray, rows: Rows) -> None:
+        self.inputs, self.rows, self.start = inputs, rows, 0
+        self.size = 1 + BATCH_VALUES // inputs.shape[1]
+        self.is_weighted = bool((rows.weight != 1).any())
+        super().__init__(release_data=True)
+
+    def reset(self) -> None:
+        self.start = 0
+
+    def next(self, input_data: Callable[..., None]) -> bool:
+        if self.start >= len(self.rows.index):
+            return False
+        part = slice(self.start, self.start + self.size)
+        self.start += self.size
+        input_data(
+            data=self.inputs.take(self.rows.index[part], axis=0),
+            label=self.rows.target[part],
+            weight=np.abs(self.rows.weight[part]) if self.is_weighted else None,
+        )
+        return True
+
+
+def _binned(problem: Problem, max_bin: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:
+    inputs, threads = problem.table.inputs, thread_count()
+    training = xgb.QuantileDMatrix(_Batches(inputs, problem.train), max_bin=max_bin, nthread=threads)
+    # Left unbinned: XGBoost predicts faster from raw values than from bins.
+    return training, xgb.DMatrix(inputs[problem.holdout.index], nthread=threads)
+
+
+def _signed_objective(problem: Problem) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
+    """The gradient keeps a weight's sign; the Hessian, which sets the step's size, does not."""
+    link, weight = problem.output.link, problem.train.weight[:, None]
+    target = problem.train.target[:, None]
+    if link == "softmax":
+        target = target == np.arange(problem.n_outputs)
+
+    def objective(margin: np.ndarray, _: xgb.DMatrix) -> tuple[np.ndarray, np.ndarray]:
+        value = linked(margin.reshape(len(weight), -1), link)
+        curvature = np.ones_like(value) if link == "identity" else value * (1 - value)
+        curvature *= 2 if link == "softmax" else 1
+        return weight * (value - target), np.abs(weight) * np.maximum(curvature, 1e-16)
+
+    return objective
