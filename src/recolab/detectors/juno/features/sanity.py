@@ -1,0 +1,45 @@
+"""Signs, in the finished features, that a file has other units or another time origin."""
+
+import polars as pl
+
+from recolab.base.errors import InputError
+
+FEW_HITS = 10
+TELLING_HITS = 100
+PULSE_NS = (2.0, 50_000.0)
+FAINTEST_HITS_PE = (0.01, 50.0)
+
+
+def check_time_origin(features: pl.DataFrame, dropped: int, allowed_share: float) -> None:
+    total = dropped + int(features["nPMTs"].cast(pl.Int64).sum())
+    if dropped > max(FEW_HITS, allowed_share * total):
+        raise InputError(
+            f"{dropped / total:.1%} of the hits have time ≤ 0, so time is not counted from the "
+            "start of the readout window. Set time_offset, in ns, which is added to every time."
+        )
+
+
+def check_units(table: pl.DataFrame, size: float) -> None:
+    """Judge by the typical event, so that no odd one trips the check. `size` is in metres."""
+    telling = table["nPMTs"] >= TELLING_HITS
+    pulse = _typical((table["ht_90p"] - table["ht_10p"]).filter(telling))
+    if pulse and not PULSE_NS[0] <= pulse <= PULSE_NS[1]:
+        raise _doubt(f"Most of an event's hits come within {pulse:.3g} ns", "time")
+    faintest = _typical(table["pe_10p"].filter(telling))
+    if faintest and not FAINTEST_HITS_PE[0] <= faintest <= FAINTEST_HITS_PE[1]:
+        raise _doubt(f"An event's faintest hits have {faintest:.3g} p.e.", "charge_per_pe")
+    if "edep_r" in table.columns and (radius := _typical(table["edep_r"])) > 2 * size:
+        raise _doubt(f"edep_r is typically {radius:.4g} m, outside the PMTs", "length")
+    if "edep" in table.columns:
+        light = _typical((table["AccumCharge"] / table["edep"]).filter(telling))
+        if light and not 10 <= light <= 100_000:
+            raise _doubt(f"Events have {light:.3g} p.e. per MeV of edep", "energy")
+
+
+def _typical(values: pl.Series) -> float:
+    median = values.cast(pl.Float64).filter(values.is_finite()).median()
+    return median if isinstance(median, float) else 0.0
+
+
+def _doubt(finding: str, unit: str) -> InputError:
+    return InputError(f"{finding}. Set units.{unit} or, if that is right, check_units=false.")

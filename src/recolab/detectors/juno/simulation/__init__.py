@@ -1,0 +1,1 @@
+"""A photon-level simulation of positrons: `deposit`, then `optics`, then `readout`."""
