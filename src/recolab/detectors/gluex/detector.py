@@ -1,0 +1,85 @@
+"""GlueX's forward calorimeter as a dataset of showers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import polars as pl
+from pydantic import Field, model_validator
+
+from recolab.base.errors import unknown
+from recolab.base.report import Report
+from recolab.base.threads import map_ranges
+from recolab.data.dataset import Detector, Label, Names
+from recolab.detectors.gluex.events import FIT_COLUMNS, HIT_COLUMNS, SHOWER_COLUMNS, TRUTH_COLUMNS
+from recolab.detectors.gluex.resolutions import Resolutions
+from recolab.detectors.gluex.shape import SHAPE
+from recolab.detectors.gluex.showers import CHARGED, SIGNAL, EnergyCorrection
+from recolab.detectors.gluex.table import shower_table
+from recolab.detectors.gluex.variables import EIGHT
+
+if TYPE_CHECKING:
+    from recolab.models.bundle import Bundle
+
+SAMPLE = Path(__file__).parent / "sample"
+EVENTS_PER_THREAD = 1000
+
+
+class GlueX(Detector):
+    """Photons (Type 0) against split-offs (Type 2). `docs/gluex.md` describes each key."""
+
+    version: ClassVar[int] = 1
+    extraction_keys: ClassVar[tuple[str, ...]] = ("energy_correction", "resolutions")
+    events_per_shard: ClassVar[int] = 5000
+
+    name: str = "gluex"
+    task: Literal["regression", "classification"] | None = "classification"
+    signal: Label = str(SIGNAL)
+    event_id: Names | None = Field(default_factory=lambda: ["event_id"])
+    spectators: Names = Field(
+        default_factory=lambda: ["event_id", "is_fragment", "truth_type", "kinematic_fit_type"]
+    )
+    spectator_bins: dict[str, list[float]] = Field(
+        default_factory=lambda: {
+            "energy": [0.05, 0.25, 0.5, 1.0, 2.0, 9.0],
+            "track_distance": [0.0, 12.0, 20.0, 40.0, 80.0, 250.0],
+        }
+    )
+
+    labels: Literal["truth", "kinematic_fit"] = "truth"
+    energy_correction: EnergyCorrection = Field(default_factory=EnergyCorrection)
+    resolutions: Resolutions = Field(default_factory=Resolutions)
+    reaction: Literal["omega", "mixed"] = "omega"
+    inclusive_path: str | None = None
+    comparison_path: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _learn_from_labels(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """The cut drops Type 1, and with it the showers that the ω selection leaves unlabelled."""
+        label = f"{values.get('labels', 'truth')}_type"
+        cuts = {"unmatched": f"{label} != {CHARGED}"} | dict(values.get("cuts") or {})
+        return values | {"target": values.get("target") or label, "cuts": cuts}
+
+    @property
+    def measured(self) -> list[str]:
+        return [*EIGHT, *SHAPE]
+
+    def default_paths(self) -> tuple[list[Path], list[Path]]:
+        return [SAMPLE / "omega.parquet"], []
+
+    def hit_columns(self, available: Sequence[str]) -> list[str]:
+        if not set(HIT_COLUMNS) & set(available):
+            return []
+        for name in SHOWER_COLUMNS + (FIT_COLUMNS if self.labels == "kinematic_fit" else ()):
+            if name not in available:
+                raise unknown("column", name, available, "the events")
+        return [name for name in SHOWER_COLUMNS + FIT_COLUMNS + TRUTH_COLUMNS if name in available]
+
+    def extract(self, events: pl.DataFrame) -> pl.DataFrame:
+        def part(start: int, stop: int) -> pl.DataFrame:
+            return shower_table(events[start:stop], self.energy_correction, self.resolutions)
+
+        return pl.concat(map_ranges(part, len(events), EVENTS_PER_THREAD))

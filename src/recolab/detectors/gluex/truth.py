@@ -1,0 +1,52 @@
+"""Labels from simulation truth."""
+
+import numpy as np
+import polars as pl
+
+from recolab.detectors.gluex.events import (
+    PRIMARY_COLUMNS,
+    Hits,
+    read_lists,
+    read_particles,
+    refuse,
+)
+from recolab.detectors.gluex.geometry import PHOTON
+from recolab.detectors.gluex.jagged import owners
+from recolab.detectors.gluex.showers import SIGNAL, Showers, shower_types
+
+FRAGMENT_MISMATCH = 0.5
+
+
+def truth_labels(
+    events: pl.DataFrame, hits: Hits, showers: Showers, matched: np.ndarray
+) -> pl.DataFrame:
+    """For each shower, its type by the primary that gave most of its energy.
+
+    A Type 0 shower is a fragment if its energy misses that of its photon by more than half.
+    """
+    offsets, momentum, (pdg,) = read_particles(events, PRIMARY_COLUMNS)
+    _, (_, index) = read_lists(events, ("hit_row", "hit_primary"))
+    event = owners(hits.offsets)
+    unknown = (index < 0) | (index >= np.diff(offsets)[event]) | (index != np.rint(index))
+    refuse(events, event[unknown], "hit_primary is not an index into mc_pdg")
+
+    source = (offsets[event] + index.astype(np.int64))[showers.members]
+    primary = _largest_source(showers, source, hits.energy[showers.members] * showers.shares)
+    types = shower_types(matched, pdg[primary] == PHOTON)
+    true_momentum = np.linalg.norm(momentum, axis=1)[primary]
+    mismeasured = np.abs(showers.energy / true_momentum - 1) > FRAGMENT_MISMATCH
+    return pl.DataFrame(
+        {
+            "truth_type": types,
+            "is_fragment": (types == SIGNAL) & mismeasured,
+            **dict(zip(("true_px", "true_py", "true_pz"), momentum[primary].T, strict=True)),
+        }
+    )
+
+
+def _largest_source(showers: Showers, source: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    span = source.max(initial=0) + 1
+    keys, group = np.unique(owners(showers.offsets) * span + source, return_inverse=True)
+    shower, source = np.divmod(keys, span)
+    ranked = np.lexsort((-np.bincount(group, energy), shower))
+    return source[ranked[np.diff(shower[ranked], prepend=-1) > 0]]
