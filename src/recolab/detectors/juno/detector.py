@@ -46,9 +46,7 @@ class Juno(Detector):
     quantity: str | None = "energy"
     unit: str = "MeV"
     group: str | None = "ekin"
-    spectators: Names = Field(
-        default=["ekin", "edep_r", "edep_z", "true_pe", "AccumCharge", "R_cc", "R_cht"]
-    )
+    spectators: Names = Field(default=["ekin", "edep_r", "edep_z", "true_pe"])
 
     geometry: AbsolutePath | None = None
     dead_channels: tuple[int, ...] = ()
@@ -80,20 +78,27 @@ class Juno(Detector):
         return self.pmts.digest
 
     def hit_columns(self, available: Sequence[str]) -> list[str]:
-        names = {self.columns.get(name, name) for name in hits.HIT_COLUMNS}
-        if names.isdisjoint(available) and not set(self.measured).isdisjoint(available):
-            return []
-        hits.required_names(self.columns, available)
-        return list(available)
+        features = set(self.measured)
+        if set(hits.file_names(self.columns)) & set(available) or not features & set(available):
+            hits.check_names(self.columns, available)
+            return list(available)
+        if self.fitted and "light" not in available:
+            raise InputError(
+                "This file has the paper's features but not the fitted ones. Make it again with "
+                "fitted=true, or give the hits.\nTo train on it as it is, use experiment=juno_91."
+            )
+        return []
 
     def event_column(self, schema: pl.Schema) -> str | None:
         ids, event = self.columns.get("pmt_id", "pmt_id"), self.columns.get("event_id", "event_id")
         return event if ids in schema and event in schema and not schema[ids].is_nested() else None
 
     def extract(self, events: pl.DataFrame) -> pl.DataFrame:
+        return self.extract_checked(self.checked_events(events))
+
+    def extract_checked(self, events: pl.DataFrame) -> pl.DataFrame:
         from recolab.detectors.juno.features import sanity
 
-        events = self.checked_events(events)
         features, dropped = self._features().table(events, self.units, self.time_offset)
         sanity.check_time_origin(features, dropped, self.max_early_share)
         truth = hits.truth(events, self.units).drop(features.columns, strict=False)
@@ -148,7 +153,9 @@ class Juno(Detector):
         return self.model_copy(update={"simulation": Simulation(**vars(self.simulation) | changes)})
 
     def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
-        return Report()
+        from recolab.detectors.juno.study import study
+
+        return study(self, tables)
 
     @property
     def _mark(self) -> int:

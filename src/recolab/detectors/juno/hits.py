@@ -10,7 +10,10 @@ from pydantic import Field
 from recolab.base.errors import InputError, unknown
 from recolab.base.settings import Settings
 
-HIT_COLUMNS = ("pmt_id", "charge", "time")
+Column = Literal[
+    "event_id", "pmt_id", "charge", "time", "edep", "ekin", "edep_x", "edep_y", "edep_z", "edep_r"
+]
+HIT_COLUMNS: tuple[Column, ...] = ("pmt_id", "charge", "time")
 ENERGIES = ("edep", "ekin")
 COORDINATES = ("edep_x", "edep_y", "edep_z")
 LAYOUT = "pmt_layout"
@@ -22,15 +25,11 @@ NS_PER = {"ps": 1e-3, "ns": 1.0, "us": 1e3, "s": 1e9}
 MEV_PER = {"keV": 1e-3, "MeV": 1.0, "GeV": 1e3}
 METRES_PER = {"mm": 1e-3, "cm": 1e-2, "m": 1.0}
 
-Column = Literal[
-    "event_id", "pmt_id", "charge", "time", "edep", "ekin", "edep_x", "edep_y", "edep_z", "edep_r"
-]
-
 
 class Units(Settings):
     """Those of the hit file. Features and truth come out in p.e., ns, MeV and metres."""
 
-    charge_per_pe: float = Field(1.0, gt=0, allow_inf_nan=False)
+    charge_per_pe: float = Field(default=1.0, gt=0, allow_inf_nan=False)
     time: Literal["ps", "ns", "us", "s"] = "ns"
     energy: Literal["keV", "MeV", "GeV"] = "MeV"
     length: Literal["mm", "cm", "m"] = "m"
@@ -45,16 +44,23 @@ class Hits(NamedTuple):
     time: np.ndarray
 
 
-def required_names(columns: dict[Column, str], available: Sequence[str]) -> None:
-    """Refuse hits that lack a hit column or one that `columns` names."""
-    for name in {**dict(zip(HIT_COLUMNS, HIT_COLUMNS, strict=True)), **columns}.values():
+def file_names(columns: dict[Column, str]) -> list[str]:
+    """What a file calls the PMT ids, the charges and the times."""
+    return [columns.get(name, name) for name in HIT_COLUMNS]
+
+
+def check_names(columns: dict[Column, str], available: Sequence[str]) -> None:
+    wanted = [*file_names(columns), *columns.values()]
+    for name in wanted:
         if name not in available:
             raise unknown("column", name, available, "the hits (map other names in `columns`)")
+    if len(set(wanted)) < len({*HIT_COLUMNS, *columns}):
+        raise InputError("`columns` gives one of the file's columns two meanings.")
 
 
 def standard_events(frame: pl.DataFrame, columns: dict[Column, str]) -> pl.DataFrame:
     """One row per event, under the standard names."""
-    required_names(columns, frame.columns)
+    check_names(columns, frame.columns)
     shadowed = [name for name in columns if name not in columns.values()]
     frame = frame.drop(shadowed, strict=False).rename({v: k for k, v in columns.items()})
     if not any(frame.schema[name].is_nested() for name in HIT_COLUMNS):

@@ -22,6 +22,7 @@ BANDS = 12
 DELAY_EDGES_NS = (-25, -5, 5, 20, 60, 150, 300, 500)
 IN_TIME_WEIGHTS = (0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.8, 0.35, 0.0)
 DELAYS = len(IN_TIME_WEIGHTS)
+HIDDEN_DELAY = 4
 DELAY_STEP_NS = 5
 DELAY_OF_STEP = np.searchsorted(
     DELAY_EDGES_NS, np.arange(DELAY_EDGES_NS[0] - DELAY_STEP_NS, 501, DELAY_STEP_NS), "right"
@@ -40,6 +41,7 @@ NAMES = (
     *(f"delay_{i}" for i in range(DELAYS)),
     *(f"band_{i}" for i in range(BANDS)),
 )
+PER_LIGHT, BY_DELAY, BY_BAND = map(NAMES.index, ("charge_per_light", "delay_0", "band_0"))
 
 
 class Array(NamedTuple):
@@ -69,65 +71,87 @@ def expected_pe() -> np.ndarray:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def fitted_features(
-    event: PlacedHits, centre: Point, median_time: float, array: Array, out: np.ndarray
+    hits: PlacedHits, centre: Point, median_time: float, array: Array, out: np.ndarray
 ) -> None:
     """Write `NAMES` for an event with at least one hit."""
-    x, y, z, peak = fit_vertex(event, centre, median_time, array.ns_per_m, array.size)
+    x, y, z, peak = fit_vertex(hits, centre, median_time, array.ns_per_m, array.size)
     radius = math.sqrt(x * x + y * y + z * z)
+    to_pmts = distances(array.x, array.y, array.z, (x, y, z))
+    to_hits = distances(hits[0], hits[1], hits[2], (x, y, z))
     nearest, per_m = array.size - radius, RINGS / (2 * radius + 0.1)
+    rings = _steps(to_hits, nearest, per_m, RINGS)
+    levels, charge, occupancy = _ring_levels(_steps(to_pmts, nearest, per_m, RINGS), rings, hits[3])
+    delays = _delay_steps(hits[4], to_hits, array.ns_per_m, peak)
+    counts = _expected_counts(hits[3], rings, delays, levels, array.expected_pe)
 
-    all_paths = distances(array.x, array.y, array.z, (x, y, z))
-    pmts = np.zeros(RINGS)
-    for ring in _steps(all_paths, nearest, per_m, RINGS):
-        pmts[ring] += 1
-
-    charge, time = event[3], event[4]
-    paths = distances(event[0], event[1], event[2], (x, y, z))
-    rings = _steps(paths, nearest, per_m, RINGS)
-    for i in range(len(time)):
-        paths[i] = time[i] - paths[i] * f32(array.ns_per_m)
-    earliest = peak + DELAY_EDGES_NS[0] - DELAY_STEP_NS
-    delays = _steps(paths, earliest, 1 / DELAY_STEP_NS, len(DELAY_OF_STEP))
-
-    fired, collected = np.zeros(RINGS), np.zeros(RINGS)
-    for i in range(len(time)):
-        fired[rings[i]] += 1
-        collected[rings[i]] += charge[i]
-    level, occupancy = np.empty(RINGS, np.uint16), 0.0
+    light = 0.0
+    out[PER_LIGHT:] = 0
+    out[PER_LIGHT], out[PER_LIGHT + 1] = charge, occupancy
     for ring in range(RINGS):
-        level[ring], estimate = _ring_light(pmts[ring], fired[ring], collected[ring])
-        occupancy += estimate
-
-    counts = np.zeros((RINGS, DELAYS))
-    for i in range(len(time)):
-        q, ring = max(charge[i], f32(0)), rings[i]
-        step = np.uint32(min(q, f32(COUNTED_BELOW)) * f32(1 / CHARGE_STEP) + f32(0.5))
-        pe = array.expected_pe[level[ring], step] + max(f32(0), q - f32(COUNTED_BELOW))
-        delay = DELAY_OF_STEP[delays[i]]
-        if delay == 0:  # a dark hit came first, and hides the time of whatever followed
-            counts[ring, 0] += 1
-            counts[ring, 4] += pe - 1
-        else:
-            counts[ring, delay] += pe
-
-    light = total_charge = 0.0
-    out[11:] = 0
-    for ring in range(RINGS):
-        total_charge += collected[ring]
         for delay in range(DELAYS):
             in_time = counts[ring, delay] * IN_TIME_WEIGHTS[delay]
             light += in_time
-            out[11 + delay] += counts[ring, delay]
-            out[11 + DELAYS + ring * BANDS // RINGS] += in_time
+            out[BY_DELAY + delay] += counts[ring, delay]
+            out[BY_BAND + ring * BANDS // RINGS] += in_time
     light = max(light, 1.0)
-    out[9], out[10] = total_charge, occupancy
-    for i in range(9, len(NAMES)):
+    for i in range(PER_LIGHT, len(NAMES)):
         out[i] /= light
-    acceptance = _acceptance(all_paths, array.size, radius)
-    for i, value in enumerate(
-        (light, math.log(light), x, y, z, radius, z / (radius + 1e-9), peak, acceptance)
-    ):
+    cos_theta, acceptance = z / (radius + 1e-9), _acceptance(to_pmts, array.size, radius)
+    for i, value in enumerate((light, np.log(light), x, y, z, radius, cos_theta, peak, acceptance)):
         out[i] = value
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _ring_levels(
+    ring_of_pmt: np.ndarray, ring_of_hit: np.ndarray, charge: np.ndarray
+) -> tuple[np.ndarray, float, float]:
+    """Each ring's step of light, the total charge, and the total p.e. by those steps.
+
+    The share of silent PMTs gives a ring's light while there are enough, and else the charge does.
+    """
+    pmts, fired, collected = np.zeros(RINGS), np.zeros(RINGS), np.zeros(RINGS)
+    for ring in ring_of_pmt:
+        pmts[ring] += 1
+    for i in range(len(charge)):
+        fired[ring_of_hit[i]] += 1
+        collected[ring_of_hit[i]] += charge[i]
+    levels, total_charge, total_pe = np.empty(RINGS, np.uint16), 0.0, 0.0
+    for ring in range(RINGS):
+        count = max(pmts[ring], fired[ring], 1.0)
+        by_silence = -math.log(max(1 - fired[ring] / count, 0.01))
+        trust = 1 / (1 + 4 * by_silence**2)
+        light = trust * by_silence + (1 - trust) * collected[ring] / count
+        level = math.log(max(light, FAINTEST) / FAINTEST) / math.log(BRIGHTEST / FAINTEST)
+        levels[ring] = round(min(level, 1.0) * (LIGHT_STEPS - 1))
+        total_charge, total_pe = total_charge + collected[ring], total_pe + light * count
+    return levels, total_charge, total_pe
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _delay_steps(time: np.ndarray, paths: np.ndarray, ns_per_m: float, peak: float) -> np.ndarray:
+    emitted = np.empty(len(time), np.float32)
+    for i in range(len(time)):
+        emitted[i] = time[i] - paths[i] * f32(ns_per_m)
+    earliest = peak + DELAY_EDGES_NS[0] - DELAY_STEP_NS
+    return _steps(emitted, earliest, 1 / DELAY_STEP_NS, len(DELAY_OF_STEP))
+
+
+@njit(cache=True, nogil=True)
+def _expected_counts(
+    charge: np.ndarray, rings: np.ndarray, steps: np.ndarray, levels: np.ndarray, table: np.ndarray
+) -> np.ndarray:
+    """The p.e. by ring and delay."""
+    counts = np.zeros((RINGS, DELAYS))
+    for i in range(len(charge)):
+        q, ring, delay = max(charge[i], f32(0)), rings[i], DELAY_OF_STEP[steps[i]]
+        step = np.uint32(min(q, f32(COUNTED_BELOW)) * f32(1 / CHARGE_STEP) + f32(0.5))
+        pe = table[levels[ring], step] + max(f32(0), q - f32(COUNTED_BELOW))
+        if delay == 0:  # a dark hit came first, and hides the time of whatever followed
+            counts[ring, 0] += 1
+            counts[ring, HIDDEN_DELAY] += pe - 1
+        else:
+            counts[ring, delay] += pe
+    return counts
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -140,17 +164,6 @@ def _steps(values: np.ndarray, low: float, per_unit: float, count: int) -> np.nd
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _ring_light(pmts: float, fired: float, charge: float) -> tuple[int, float]:
-    """A ring's step of light, and its p.e.: by the share of silent PMTs while there are enough."""
-    pmts = max(pmts, fired, 1.0)
-    by_silence = -math.log(max(1 - fired / pmts, 0.01))
-    trust = 1 / (1 + 4 * by_silence**2)
-    light = trust * by_silence + (1 - trust) * charge / pmts
-    step = math.log(max(light, FAINTEST) / FAINTEST) / math.log(BRIGHTEST / FAINTEST)
-    return round(min(step, 1.0) * (LIGHT_STEPS - 1)), light * pmts
-
-
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _acceptance(paths: np.ndarray, size: float, radius: float) -> float:
     """The live PMTs' solid angle from the vertex, over that from the centre."""
@@ -158,4 +171,4 @@ def _acceptance(paths: np.ndarray, size: float, radius: float) -> float:
     for i in range(len(paths)):
         path = paths[i] + f32(0.01)
         total += (span + path * path) / (path * path * path)
-    return total * size / 2 / len(paths)
+    return float(total) * size / 2 / len(paths)

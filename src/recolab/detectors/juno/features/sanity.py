@@ -7,7 +7,8 @@ from recolab.base.errors import InputError
 FEW_HITS = 10
 TELLING_HITS = 100
 PULSE_NS = (2.0, 50_000.0)
-FAINTEST_HITS_PE = (0.01, 50.0)
+HIT_PE = (0.01, 50.0)
+PE_PER_MEV = (5.0, 100_000.0)
 
 
 def check_time_origin(features: pl.DataFrame, dropped: int, allowed_share: float) -> None:
@@ -25,14 +26,16 @@ def check_units(table: pl.DataFrame, size: float) -> None:
     pulse = _typical((table["ht_90p"] - table["ht_10p"]).filter(telling))
     if pulse and not PULSE_NS[0] <= pulse <= PULSE_NS[1]:
         raise _doubt(f"Most of an event's hits come within {pulse:.3g} ns", "time")
-    faintest = _typical(table["pe_10p"].filter(telling))
-    if faintest and not FAINTEST_HITS_PE[0] <= faintest <= FAINTEST_HITS_PE[1]:
-        raise _doubt(f"An event's faintest hits have {faintest:.3g} p.e.", "charge_per_pe")
+    charge = _typical(table["pe_50p"].filter(telling))
+    if charge and not HIT_PE[0] <= charge <= HIT_PE[1]:
+        raise _doubt(
+            f"The typical hit has a charge of {charge:.3g} photoelectrons", "charge_per_pe"
+        )
     if "edep_r" in table.columns and (radius := _typical(table["edep_r"])) > 2 * size:
         raise _doubt(f"edep_r is typically {radius:.4g} m, outside the PMTs", "length")
     if "edep" in table.columns:
         light = _typical((table["AccumCharge"] / table["edep"]).filter(telling))
-        if light and not 10 <= light <= 100_000:
+        if light and not PE_PER_MEV[0] <= light <= PE_PER_MEV[1]:
             raise _doubt(f"Events have {light:.3g} p.e. per MeV of edep", "energy")
 
 

@@ -102,12 +102,17 @@ def _order_wanted_buckets(values: np.ndarray, work: Scratch) -> None:
                 ahead = np.uint64(0)
                 for step in range(STRIDE):
                     ahead += chains[np.uint32(passed + step)]
-                if end + np.uint32(ahead) > rank:
+                if end + _length(ahead) > rank:
                     break
-                end, passed = end + np.uint32(ahead), passed + STRIDE
+                end, passed = end + _length(ahead), passed + STRIDE
             while end <= rank:
-                start, end, passed = end, end + np.uint32(chains[passed]), passed + 1
+                start, end, passed = end, end + _length(chains[passed]), passed + 1
             _sort_chain(values, previous, np.uint32(chains[passed - 1] >> HALF), ordered[start:end])
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def _length(chain: np.uint64) -> int:
+    return int(np.int64(np.uint32(chain)))
 
 
 @njit(cache=True, nogil=True, forceinline=True)

@@ -1,7 +1,7 @@
 """Photons through scintillator and water to the PMTs.
 
 Only photons that a PMT would convert are traced. They move in a small pool, one array row per
-coordinate, by a step without branches or library calls, which the compiler turns into SIMD code.
+coordinate, by steps without branches or library calls, which the compiler turns into SIMD code.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,8 @@ f32 = np.float32
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 
 POOL = 512
-X, Y, Z, U, V, W, TIME, FATE = (row * (POOL + 16) for row in range(8))
+X, Y, Z, U, V, W, TIME, FREE, CHANCE, FATE = (row * (POOL + 16) for row in range(10))
+CARRIED_ROWS = 7
 FLYING, LOST = f32(-1), f32(-2)  # any other fate is the map's cell in which the photon arrived
 MAP_SIDE = 640
 
@@ -57,7 +58,7 @@ def trace(
     total = counts.sum()
     cells, times = np.empty(total + 1, np.int32), np.empty(total + 1, np.float32)
     pool = np.zeros(FATE + POOL, np.float32)
-    site = emitted = flying = arrived = np.int64(0)
+    site = emitted = flying = arrived = total - total  # a literal 0 would compile callees twice
     while flying or site < len(counts):
         while flying < POOL and site < len(counts):
             fresh = min(POOL - flying, counts[site] - emitted)
@@ -65,7 +66,9 @@ def trace(
             flying, emitted = flying + fresh, emitted + fresh
             if emitted == counts[site]:
                 site, emitted = site + 1, 0
-        _step(pool, flying, reserve(stream, flying), optics)
+        _draw(pool, flying, reserve(stream, flying), optics)
+        _advance(pool, flying, optics)
+        _interact(pool, flying, optics)
         flying, arrived = _sift(pool, flying, cells, times, arrived)
     return cells[:arrived], times[:arrived]
 
@@ -73,7 +76,7 @@ def trace(
 @njit(cache=True, nogil=True)
 def _emit(pool: np.ndarray, first: int, count: int, origin: np.ndarray) -> None:
     """New photons have no direction yet, like those that have just scattered."""
-    for row in range(FATE // Y):
+    for row in range(CARRIED_ROWS):
         value, values = origin[row] if row < 3 else ZERO, pool[row * Y + first :]
         for i in range(count):
             values[i] = value
@@ -89,46 +92,66 @@ def _sift(
         fate = pool[FATE + i]
         cells[noted], times[noted] = np.int32(fate), pool[TIME + i]
         noted += np.uint64(fate >= 0)
-        for row in range(FATE // Y):
+        for row in range(CARRIED_ROWS):
             pool[np.uint64(row * Y) + kept] = pool[row * Y + i]
         kept += np.uint64(fate == FLYING)
     return int(np.int64(kept)), int(np.int64(noted))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "nnan"})
-def _step(pool: np.ndarray, count: int, counter: np.uint64, optics: Optics) -> None:
-    """Move each photon to its next scattering, absorption or reflection, or out to the PMTs."""
-    for i in range(min(POOL, (count + 7) // 8 * 8)):
+# The stages of a step are separate loops, because short loops overlap better in the processor.
+stage = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "nnan"})
+
+
+@stage
+def _draw(pool: np.ndarray, count: int, counter: np.uint64, optics: Optics) -> None:
+    """A free path and a chance for each photon, and a direction for those that have none."""
+    for i in range(min(POOL, count)):
         bits = bits_at(counter, i)
-        x, y, z = pool[X + i], pool[Y + i], pool[Z + i]
         u, v, w = pool[U + i], pool[V + i], pool[W + i]
         drawn = _isotropic(_share(bits, 0), _share(bits, 16))
-        u, v, w = drawn if u * u + v * v + w * w < HALF else (u, v, w)
+        pool[U + i], pool[V + i], pool[W + i] = drawn if u * u + v * v + w * w < HALF else (u, v, w)
+        pool[FREE + i] = optics.free_path * _exponential(_share(bits, 32))
+        pool[CHANCE + i] = _share(bits, 48)
 
-        free = optics.free_path * _exponential(_share(bits, 32))
+
+@stage
+def _advance(pool: np.ndarray, count: int, optics: Optics) -> None:
+    """Move to the end of the free path or to the wall. `FREE` is left positive at the wall."""
+    for i in range(min(POOL, count)):
+        x, y, z = pool[X + i], pool[Y + i], pool[Z + i]
+        u, v, w = pool[U + i], pool[V + i], pool[W + i]
         to_wall = _to_sphere(x, y, z, u, v, w, optics.radius)
-        path = min(free, to_wall)
-        x, y, z = x + path * u, y + path * v, z + path * w
-        time = pool[TIME + i] + path * optics.liquid_ns_per_m
+        path = min(pool[FREE + i], to_wall)
+        pool[X + i], pool[Y + i], pool[Z + i] = x + path * u, y + path * v, z + path * w
+        pool[TIME + i] += path * optics.liquid_ns_per_m
+        pool[FREE + i] -= to_wall
 
-        inverse, ratio = ONE / optics.radius, optics.index_ratio
+
+@stage
+def _interact(pool: np.ndarray, count: int, optics: Optics) -> None:
+    """Scatter or absorb a photon inside; reflect one at the wall, or refract it out to the PMTs."""
+    inverse, ratio = ONE / optics.radius, optics.index_ratio
+    for i in range(min(POOL, count)):
+        x, y, z = pool[X + i], pool[Y + i], pool[Z + i]
+        u, v, w = pool[U + i], pool[V + i], pool[W + i]
         cos_in = max((x * u + y * v + z * w) * inverse, f32(1e-3))
         cos_out = np.sqrt(max(ZERO, ONE - ratio * ratio * (ONE - cos_in * cos_in)))
-        bend = (cos_out - ratio * cos_in) * inverse
-        wet_u, wet_v, wet_w = ratio * u + bend * x, ratio * v + bend * y, ratio * w + bend * z
-        wet = _to_sphere(x, y, z, wet_u, wet_v, wet_w, optics.pmt_sphere)
-        cell = _cell(x + wet * wet_u, y + wet * wet_v, z + wet * wet_w)
+        bend, sphere = (cos_out - ratio * cos_in) * inverse, optics.pmt_sphere
+        along = optics.radius * cos_out
+        wet = np.sqrt(along * along + sphere * sphere - optics.radius * optics.radius) - along
+        out, on = ONE + wet * bend, wet * ratio
+        cell = _cell(out * x + on * u, out * y + on * v, out * z + on * w)
 
-        inside, chance = free < to_wall, _share(bits, 48)
-        flies = chance < (optics.albedo if inside else _reflectance(ratio, cos_in, cos_out))
+        inside = pool[FREE + i] < ZERO
+        staying = optics.albedo if inside else _reflectance(ratio, cos_in, cos_out)
+        flies = pool[CHANCE + i] < staying
         # The exponential has no memory, so what is left of the free path serves for the water.
-        arrives = (free - to_wall) * optics.water_path > wet * optics.free_path
+        arrives = pool[FREE + i] * optics.water_path > wet * optics.free_path
         keep, mirror = ZERO if inside else ONE, TWO * cos_in * inverse
-        pool[X + i], pool[Y + i], pool[Z + i] = x, y, z
         pool[U + i] = keep * (u - mirror * x)
         pool[V + i] = keep * (v - mirror * y)
         pool[W + i] = keep * (w - mirror * z)
-        pool[TIME + i] = time + (ZERO if flies else wet * optics.water_ns_per_m)
+        pool[TIME + i] += ZERO if flies else wet * optics.water_ns_per_m
         pool[FATE + i] = FLYING if flies else cell if arrives else LOST
 
 

@@ -35,8 +35,8 @@ class Readout(NamedTuple):
 def response_tables(setup: Simulation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The quantiles of the emission delay, the transit-time spread and one p.e.'s charge."""
     t = np.geomspace(1e-4, 20 * max(setup.decay_times), 4000)
-    decays = zip(setup.decay_times, setup.decay_weights, strict=True)
-    delay = _quantiles(t, sum(weight / tau * np.exp(-t / tau) for tau, weight in decays))
+    rates = 1 / np.array(setup.decay_times)
+    delay = _quantiles(t, np.exp(-np.outer(t, rates)) @ (rates * setup.decay_weights))
 
     pull = np.linspace(-6, 6, 4000)
     spreads = np.multiply(setup.time_spread_ns, setup.time_spread)

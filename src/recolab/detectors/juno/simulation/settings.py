@@ -26,10 +26,10 @@ class Simulation(Settings):
     """A shell for the vertices, in place of the fiducial volume."""
 
     scintillator_radius: Positive = 17.7
-    light_yield: float = Field(3440.0, gt=0, le=20_000)
+    light_yield: float = Field(default=3440.0, gt=0, le=20_000)
     """Scintillation photons per unquenched MeV, times the PMTs' detection efficiency."""
     birks_cm_per_mev: NonNegative = 0.008
-    cherenkov_yield: float = Field(0.14, ge=0, le=2)
+    cherenkov_yield: float = Field(default=0.14, ge=0, le=2)
     """The Cherenkov light of 1 cm of track at β = 1, in MeV of scintillation."""
     decay_times: tuple[Positive, ...] = (4.6, 15.1, 76.1, 397.0)
     decay_weights: tuple[Positive, ...] = (0.707, 0.205, 0.060, 0.028)
@@ -37,22 +37,22 @@ class Simulation(Settings):
     scintillator_index: Index = 1.496
     water_index: Index = 1.354
     group_index_ratio: Index = 1.03
-    absorption_length: float = Field(50.0, gt=0, le=1000)
-    scattering_length: float = Field(23.0, ge=0.5, le=1e6)
+    absorption_length: float = Field(default=50.0, gt=0, le=1000)
+    scattering_length: float = Field(default=23.0, ge=0.5, le=1e6)
     """Rayleigh scattering and absorption with re-emission, together."""
     water_absorption_length: Positive = 40.0
 
     pmt_radius: Positive = 0.254
     charge_peak: Positive = 0.98
-    charge_width: float = Field(0.28, ge=0.01, le=1)
+    charge_width: float = Field(default=0.28, ge=0.01, le=1)
     charge_tail_share: tuple[Share, Share] = (0.0, 0.1)
-    charge_tail_length: float = Field(1.2, ge=0.01, le=3)
+    charge_tail_length: float = Field(default=1.2, ge=0.01, le=3)
     time_spread: bool = True
     time_spread_ns: tuple[NonNegative, NonNegative] = (1.3, 7.0)
     dark_noise: bool = True
-    dark_rate_khz: float = Field(25.0, ge=0, le=1000)
+    dark_rate_khz: float = Field(default=25.0, ge=0, le=1000)
 
-    trigger_pmts: int = Field(200, ge=1)
+    trigger_pmts: int = Field(default=200, ge=1)
     trigger_position: Positive = 205.0
     """Where the trigger lies on the readout's clock."""
     window: tuple[Positive, Annotated[float, Field(le=10_000)]] = (35.0, 1200.0)

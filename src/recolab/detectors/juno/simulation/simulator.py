@@ -79,7 +79,7 @@ class Simulator:
 
         pmt, charge, time = (values[: offsets[-1]] for values in hits)
         if ids[0] != 0 or ids[-1] != len(ids) - 1:
-            pmt = ids[pmt]
+            pmt = np.take(ids, pmt.astype(np.intp))
         lists = {
             name: pl.Series(pa.LargeListArray.from_arrays(offsets, values))
             for name, values in {"pmt_id": pmt, "charge": charge, "time": time}.items()
