@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SerializeAsAny
+from pydantic import Field, SerializeAsAny, model_validator
 
 from recolab.base.settings import Settings
 from recolab.data.dataset import Dataset, Names
@@ -10,6 +10,7 @@ from recolab.data.dataset import Dataset, Names
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+FolderName = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -91,9 +92,19 @@ class Parameter(Settings):
     log: bool = False
     when: dict[str, Any] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> "Parameter":
+        is_range = self.low is not None and self.high is not None and self.low <= self.high
+        if is_range == bool(self.choices) or (self.log and (self.low or 0) <= 0):
+            raise ValueError("give either choices, or low <= high (above 0 with log)")
+        return self
+
 
 class Search(Settings):
-    name: str | None = None
+    """`model` is used where the experiment's own model does not have the space's keys."""
+
+    name: FolderName | None = None
+    model: str | None = None
     space: dict[str, Parameter | None] = Field(min_length=1)
     sampler: Literal["tpe", "grid", "random"] = "tpe"
     trials: Count | None = None
@@ -104,7 +115,6 @@ class Search(Settings):
 
 
 class Selection(Settings):
-    name: str | None = None
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     metric: str | None = None
     exhaustive: bool = False
@@ -129,4 +139,18 @@ class Config(Settings):
     signal_efficiency: Annotated[float, Field(gt=0, lt=1)] = 0.85
     experiment_name: str | None = None
     run_name: str | None = None
+    # The chosen options of the groups model and experiment, for naming runs.
     model_name: str = "model"
+    recipe: str | None = None
+
+
+class Limit(Settings):
+    min: float | None = None
+    max: float | None = None
+
+
+class Gates(Settings):
+    """The schema of `conf/promotion/`. `metric` is the one compared with the champion's."""
+
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    metric: str | None = None

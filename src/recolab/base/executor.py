@@ -10,6 +10,10 @@ Job = Callable[[], Any]
 Executor = Callable[[Sequence[Job]], list[Any]]
 
 
+class WorkerLost(RecolabError):
+    """A job was killed or cancelled. The other jobs have ended too when this is raised."""
+
+
 def in_process(jobs: Sequence[Job]) -> list[Any]:
     return [job() for job in jobs]
 
@@ -43,7 +47,7 @@ def on_slurm(logs: Path, parameters: dict[str, Any]) -> Executor:
         submitted = cluster.map_array(caught, jobs) if jobs else []
         lost = [job.job_id for job in submitted if job.exception()]
         if lost:
-            raise RecolabError(
+            raise WorkerLost(
                 f"Slurm jobs {', '.join(lost)} failed; their logs are in {logs}. "
                 "Run the command again to do only what is missing."
             )

@@ -10,12 +10,14 @@ import platformdirs
 
 from recolab.base.files import digest
 
-SECTIONS = ("features", "simulations", "frames", "checkpoints")
+SECTIONS = ("features", "simulations", "frames", "checkpoints", "selections")
 END_BYTES = 1 << 20
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("RECOLAB_CACHE") or platformdirs.user_cache_dir("recolab")).absolute()
+    return Path(
+        os.environ.get("RECOLAB_CACHE") or platformdirs.user_cache_dir("recolab")
+    ).absolute()
 
 
 def cache_path(section: str, *key: object, suffix: str = ".parquet") -> Path:
@@ -39,7 +41,11 @@ def file_state(path: Path) -> list[object]:
 def code_state(detector: object) -> str:
     """A user's detector counts as changed when its file does; ours raise their `version`."""
     module = inspect.getmodule(type(detector))
-    if module is None or module.__name__.startswith("recolab.") or not getattr(module, "__file__", ""):
+    if (
+        module is None
+        or module.__name__.startswith("recolab.")
+        or not getattr(module, "__file__", "")
+    ):
         return ""
     return digest(Path(str(module.__file__)).read_bytes())
 

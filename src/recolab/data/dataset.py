@@ -58,6 +58,7 @@ class Dataset(Settings):
     group: str | None = None
 
     weight: str | None = None
+    training_weight: str | None = None
     balance: bool = False
     event_id: Names | None = None
     cuts: dict[str, str | None] = Field(default_factory=dict)

@@ -44,8 +44,12 @@ FUNCTIONS: dict[str, Callable[..., pl.Expr]] = {
     "power": operator.pow,
     "atan2": lambda y, x: pl.arctan2(y, x),
     "hypot": lambda x, y: (x * x + y * y).sqrt(),
-    "min": lambda x, y: pl.when(x.is_nan() | y.is_nan()).then(NAN).otherwise(pl.min_horizontal(x, y)),
-    "max": lambda x, y: pl.when(x.is_nan() | y.is_nan()).then(NAN).otherwise(pl.max_horizontal(x, y)),
+    "min": lambda x, y: (
+        pl.when(x.is_nan() | y.is_nan()).then(NAN).otherwise(pl.min_horizontal(x, y))
+    ),
+    "max": lambda x, y: (
+        pl.when(x.is_nan() | y.is_nan()).then(NAN).otherwise(pl.max_horizontal(x, y))
+    ),
     "if": lambda test, yes, no: pl.when(test.fill_nan(0) != 0).then(yes).otherwise(no),
     "isnan": lambda x: x.is_nan(),
     "pi": lambda: pl.lit(math.pi),

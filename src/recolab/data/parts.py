@@ -22,7 +22,7 @@ from recolab.data.splits import content_salt, event_keys, mix
 
 @dataclass(frozen=True)
 class Rows:
-    """`keys` holds row, event, target and weight. `passed` counts rows after each cut."""
+    """`keys` holds row, event, target and both weights. `passed` counts rows after each cut."""
 
     inputs: np.ndarray
     keys: pl.DataFrame
@@ -54,11 +54,15 @@ class Part:
         scope, dataset = self.scope, self.dataset
         cuts = {name: text for name, text in dataset.cuts.items() if text is not None}
         watched = [*dataset.spectators, *dataset.spectator_bins, dataset.group]
-        weight = scope.number(scope.formula(self.weight)) if self.weight else pl.lit(1.0)
+        keys = {
+            "target": self._target(),
+            "weight": self._factor(self.weight) * self.sample.scale,
+            "training_weight": self._factor(dataset.training_weight),
+        }
         groups = {
             "cuts": {name: scope.condition(scope.formula(text)) for name, text in cuts.items()},
             "ids": {name: scope.column(name) for name in self.event_id},
-            "keys": {"target": self._target(), "weight": weight * self.sample.scale},
+            "keys": keys,
             "spectators": {name: scope.column(name) for name in watched if name and name in scope},
             "inputs": {name: scope.input(name) for name in features},
         }
@@ -66,16 +70,19 @@ class Part:
         salt, first = content_salt(self.source), 0
         for chunk in self.source.chunks(needed):
             values = {name: _evaluated(chunk, group) for name, group in groups.items()}
-            row = mix(np.arange(first, first + len(chunk)), salt)
+            entries = np.arange(first, first + len(chunk))
             first += len(chunk)
-            values["keys"] = values["keys"].with_columns(row=row)
+            values["keys"] = values["keys"].with_columns(row=mix(entries, salt))
             keep, passed = _cut(values.pop("cuts"), values["keys"]["weight"])
             if not keep.all():
                 values = {n: f.filter(keep) if f.width else f for n, f in values.items()}
-            keys = values["keys"]
-            ids = event_keys(values["ids"], str(self.source)) if self.event_id else keys["row"]
-            keys = self._checked(keys.with_columns(event=ids), np.flatnonzero(keep) + first - len(chunk))
-            yield Rows(input_matrix(values["inputs"]), keys, values["spectators"], passed)
+            kept = values["keys"]
+            ids = event_keys(values["ids"], str(self.source)) if self.event_id else kept["row"]
+            kept = self._checked(kept.with_columns(event=ids), entries[keep])
+            yield Rows(input_matrix(values["inputs"]), kept, values["spectators"], passed)
+
+    def _factor(self, text: str | None) -> pl.Expr:
+        return self.scope.number(self.scope.formula(text)) if text else pl.lit(1.0)
 
     def _target(self) -> pl.Expr:
         if self.sample.label is not None:
@@ -91,7 +98,11 @@ class Part:
         else:
             keys = keys.with_columns(spelled(keys["target"]))
             has_target = keys["target"].is_not_null()
-        for name, good in (self.dataset.target, has_target), (self.weight, keys["weight"].is_finite()):
+        for name, good in (
+            (self.dataset.target, has_target),
+            (self.weight, keys["weight"].is_finite()),
+            (self.dataset.training_weight, keys["training_weight"].is_finite()),
+        ):
             if not good.all():
                 raise InputError(
                     f"{name!r} is missing or infinite in row {entries[good.arg_min() or 0] + 1} of "
@@ -113,6 +124,7 @@ def open_parts(dataset: Dataset, features: Sequence[str] = ()) -> list[Part]:
     """Every file, opened before any is read, so that a bad one stops the run at once."""
     texts = [*dataset.derived.values(), *dataset.cuts.values(), dataset.weight, dataset.target]
     texts += [*features, *(dataset.event_id or ()), *dataset.spectators, dataset.group]
+    texts += [dataset.training_weight]
     spellings = {word for text in texts if text for word in [text, *re.findall(r"\w+", text)]}
     parts = []
     for sample in dataset.samples or [Sample()]:

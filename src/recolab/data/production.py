@@ -1,9 +1,7 @@
-"""Simulation and feature extraction in shards. A finished shard is never made again."""
+"""Simulation and feature extraction, into a file or into the cache."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,33 +9,14 @@ import polars as pl
 from filelock import FileLock
 
 from recolab.base.executor import Executor, in_process
-from recolab.base.files import atomic, check_output, digest
-from recolab.base.progress import progress
+from recolab.base.files import check_output, digest
 from recolab.data.cache import cache_path, code_state, file_state
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import EXTRACTOR_KEY, hit_chunks
 from recolab.data.readers import open_source
 from recolab.data.readers.source import Source
+from recolab.data.shards import Shard, produce, ranges
 from recolab.data.writers import check_format, write_table
-
-Stream = Callable[[], Iterator[pl.DataFrame]]
-
-
-@dataclass(frozen=True)
-class Shard:
-    events: Stream
-    size: int
-    extractor: Detector | None
-
-    def write(self, folder: Path, advance: Callable[[int], None] | None) -> None:
-        with atomic(folder) as draft:
-            draft.mkdir()
-            for number, chunk in enumerate(self.events()):
-                table = self.extractor.extract(chunk) if self.extractor else chunk
-                with (draft / f"{number:08}.arrow").open("wb") as file:
-                    table.write_ipc(file, compression="uncompressed" if self.extractor else "lz4")
-                if advance:
-                    advance(len(chunk))
 
 
 def simulate(
@@ -53,13 +32,14 @@ def simulate(
     """Write simulated events or, with `features`, only the table extracted from them."""
     step = shard_size or detector.events_per_shard
     sizes = {first: min(step, events - first) for first in range(0, events, step)}
-    extractor = detector if features else None
+    transform = detector.extract if features else None
     shards = [
-        Shard(partial(detector.simulate, first, size, seed), size, extractor)
+        Shard(partial(detector.simulate, first, size, seed), size, transform)
         for first, size in sizes.items()
     ]
     key = digest(_simulation_key(detector, events, seed), step, features)
-    _produce(f"Simulating {detector.name}", shards, key, output, executor)
+    write = _writer(output, detector if features else None)
+    produce(f"Simulating {detector.name}", shards, key, output, write, executor)
 
 
 def extract(
@@ -75,33 +55,18 @@ def extract(
     step, shards = shard_size or detector.events_per_shard, []
     for path in paths:
         source = open_source(path, detector.tree, decimal=detector.decimal)
-        spans_rows = detector.event_column(source.schema) is not None
-        for start, stop in [(0, source.n_rows)] if spans_rows else source.shards(step):
+        for start, stop in ranges(source, detector, step):
             events = partial(hit_chunks, detector, source, start, stop)
-            shards.append(Shard(events, stop - start, detector))
+            shards.append(Shard(events, stop - start, detector.extract))
     key = digest([_extraction_key(detector, path) for path in paths], step)
-    _produce(f"Extracting {detector.name} features", shards, key, output, executor)
+    title = f"Extracting {detector.name} features"
+    produce(title, shards, key, output, _writer(output, detector), executor)
 
 
-def _produce(title: str, shards: list[Shard], key: str, output: Path, executor: Executor) -> None:
-    check_output(output)
+def _writer(output: Path, extractor: Detector | None) -> Callable[[Iterator[pl.DataFrame]], None]:
     check_format(output)
-    parts = output.absolute().with_name(f".{output.name}.parts-{key}")
-    folders = [parts / f"{number:06}" for number in range(len(shards))]
-    missing = {folder: shard for folder, shard in zip(folders, shards, strict=True) if not folder.exists()}
-    try:
-        with progress(title, sum(shard.size for shard in missing.values())) as advance:
-            report = advance if executor is in_process else None
-            executor([partial(shard.write, folder, report) for folder, shard in missing.items()])
-    finally:
-        if parts.exists() and not any(parts.iterdir()):
-            parts.rmdir()
-    extractor = shards[0].extractor
     metadata = {EXTRACTOR_KEY: json.dumps(extractor.extractor())} if extractor else {}
-    files = (file for folder in folders for file in sorted(folder.iterdir()))
-    write_table((pl.read_ipc(file.read_bytes()) for file in files), output, metadata)
-    # Renamed first, so that a kill cannot leave a shard with some of its files gone.
-    shutil.rmtree(parts.rename(parts.with_name(f"{parts.name}-{digest(file_state(output))}")))
+    return partial(write_table, path=output, metadata=metadata)
 
 
 def simulated_table(detector: Detector, events: int, seed: int) -> Path:
@@ -133,7 +98,13 @@ def _cached(path: Path, make: Callable[[], None]) -> Path:
 
 
 def _simulation_key(detector: Detector, events: int, seed: int) -> list[object]:
-    return [detector.extractor(), code_state(detector), detector.simulation_settings(), events, seed]
+    return [
+        detector.extractor(),
+        code_state(detector),
+        detector.simulation_settings(),
+        events,
+        seed,
+    ]
 
 
 def _extraction_key(detector: Detector, path: Path) -> list[object]:

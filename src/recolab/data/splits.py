@@ -50,7 +50,9 @@ def _bits(column: pl.Series) -> np.ndarray:
     if column.dtype.is_float():
         values = column.cast(pl.Float64).to_numpy()
         is_whole = (values == np.floor(values)) & (np.abs(values) < 2**63)
-        return np.where(is_whole, np.where(is_whole, values, 0).astype(np.int64), values.view(np.int64))
+        return np.where(
+            is_whole, np.where(is_whole, values, 0).astype(np.int64), values.view(np.int64)
+        )
     text = column.cast(pl.String)
     codes = {value: int(digest(value), 16) for value in text.unique()}
     return text.replace_strict(codes, return_dtype=pl.UInt64).to_numpy()

@@ -1,6 +1,6 @@
 """The prepared table: cut, weighted, split, and in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,7 @@ class Table:
     inputs: np.ndarray
     target: np.ndarray
     weight: np.ndarray
+    training_weight: np.ndarray
     row: np.ndarray
     event: np.ndarray
     split: np.ndarray
@@ -45,6 +46,10 @@ class Table:
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self.split == splits.SPLITS.index(split))
 
+    def with_features(self, names: list[str]) -> "Table":
+        inputs = self.inputs.take([self.features.index(name) for name in names], axis=1)
+        return replace(self, features=names, inputs=inputs)
+
     @cached_property
     def content(self) -> np.ndarray:
         return splits.content_keys(self.inputs, self.target)
@@ -56,8 +61,10 @@ class Table:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any value, weight or split that a model could learn from."""
-        keys = splits.mix(self.weight.view(np.uint64), self.content) + self.split.astype(np.uint64)
-        return digest(self.features, self.classes, int(splits.mix(keys, 0).sum()))
+        keys = self.content + self.split.astype(np.uint64)
+        for weight in self.weight, self.training_weight:
+            keys = splits.mix(weight.view(np.uint64), keys)
+        return digest(self.features, self.classes, int(keys.sum()))
 
     def judged_on(self, rows: np.ndarray) -> str:
         """Equal for two runs if these are the same rows, targets and weights, whatever the inputs."""
@@ -96,6 +103,7 @@ def prepare(dataset: Dataset, columns: list[str], exclude: list[str]) -> Table:
         inputs=inputs,
         target=target,
         weight=keys["weight"].to_numpy(),
+        training_weight=(keys["weight"] * keys["training_weight"]).to_numpy(),
         row=keys["row"].to_numpy(),
         event=event,
         split=split,
@@ -124,7 +132,9 @@ def count_table(passed: list[pl.DataFrame]) -> pl.DataFrame:
     )
     for position, (cut, rows, _) in enumerate(counts.iter_rows()):
         if rows == 0:
-            raise InputError(f"No row passes the cut {cut!r}." if position else "The data has no rows.")
+            raise InputError(
+                f"No row passes the cut {cut!r}." if position else "The data has no rows."
+            )
     return counts
 
 
@@ -143,7 +153,7 @@ def _read(parts: list[Part], features: list[str]) -> tuple[Any, ...]:
                 check_fits(kept, len(features))
                 advance(rows.passed["rows"][0])
     cutflow = count_table([rows.passed for rows in chunks])
-    spectators = _joined_spectators(chunks)
+    spectators = joined_spectators([rows.spectators for rows in chunks], keys)
     # Each chunk is freed once copied, so that the table is never in memory twice.
     inputs, stop = np.empty((kept, len(features)), np.float32), kept
     while chunks:
@@ -153,9 +163,12 @@ def _read(parts: list[Part], features: list[str]) -> tuple[Any, ...]:
     return inputs, pl.concat(keys, rechunk=True), spectators, cutflow
 
 
-def _joined_spectators(chunks: list[Rows]) -> pl.DataFrame:
+def joined_spectators(chunks: list[pl.DataFrame], keys: list[pl.DataFrame]) -> pl.DataFrame:
     """Empty where a file lacks the column."""
-    padded = [rows.spectators.with_columns(rows.keys["row"].alias("\0")) for rows in chunks]
+    padded = [
+        pl.DataFrame([key["row"].alias("\0"), *chunk])
+        for chunk, key in zip(chunks, keys, strict=True)
+    ]
     return pl.concat(padded, how="diagonal_relaxed", rechunk=True).drop("\0")
 
 
@@ -184,7 +197,9 @@ def _check_splits(table: Table) -> None:
                 f"The {split} split has {chosen.sum()} of the {len(chosen):,} rows, which belong "
                 f"to {len(np.unique(table.event)):,} events. Give more, or check dataset.event_id."
             )
-        check_weights(table.target[chosen], table.weight[chosen], table.classes, f"the {split} split")
+        check_weights(
+            table.target[chosen], table.weight[chosen], table.classes, f"the {split} split"
+        )
 
 
 def check_weights(target: np.ndarray, weight: np.ndarray, classes: list[str], where: str) -> None:

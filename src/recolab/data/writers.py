@@ -70,7 +70,9 @@ def _write_csv(batches: Iterable[pl.DataFrame], path: Path) -> None:
         for number, batch in enumerate(batches):
             for name, dtype in batch.schema.items():
                 if dtype.is_nested():
-                    raise InputError(f"CSV cannot hold the list column {name!r}; write .parquet.")
+                    raise InputError(
+                        f"CSV cannot hold the list column {name!r}. Write .parquet, or use --keep."
+                    )
             # A leading quote keeps a spreadsheet from running text as a formula.
             safe = batch.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1"))
             safe.columns = pl.Series(batch.columns).str.replace(FORMULA, "'$1").to_list()
@@ -98,5 +100,7 @@ def _branch(column: pl.Series) -> Any:
     if not (column.dtype.is_integer() or column.dtype.is_nested() or column.dtype == pl.Boolean):
         column = column.cast(pl.String).fill_null("")
     if column.null_count():
-        raise InputError(f"ROOT cannot hold the empty cells in {column.name!r}; write .parquet.")
+        raise InputError(
+            f"ROOT cannot hold the empty cells in {column.name!r}. Write .parquet, or use --keep."
+        )
     return ak.drop_none(ak.from_arrow(column.to_arrow()))

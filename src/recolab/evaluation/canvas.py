@@ -18,6 +18,24 @@ def canvas(rows: int = 1, columns: int = 1, *, ratio: bool = False) -> tuple[Fig
     return figure, figure.subplots(rows, columns)
 
 
+def grid(count: int) -> tuple[Figure, list[Any]]:
+    """Many small panels that show shapes. The layout is fixed, since solving it takes seconds."""
+    _use_style()
+    columns = min(count, 4 if count <= 16 else 5)
+    rows = -(-count // columns)
+    width, height = 0.4 + 2.8 * columns, 0.7 + 2.1 * rows
+    figure = Figure(figsize=(width, height))
+    margins = {"left": 0.2 / width, "right": 1 - 0.2 / width, "bottom": 0.65 / height}
+    cells = figure.add_gridspec(
+        rows, columns, top=1 - 0.3 / height, wspace=0.1, hspace=0.4, **margins
+    )
+    panels = [figure.add_subplot(cells[index], yticks=[]) for index in range(count)]
+    for axes in panels:
+        axes.locator_params("x", nbins=4)
+        axes.tick_params(labelsize=8, top=False)
+    return figure, panels
+
+
 def plain(text: str) -> str:
     """A user's text, kept from being read as a formula."""
     return text.replace("$", r"\$")

@@ -15,19 +15,25 @@ SHUFFLED_ROWS = 100_000
 
 def rank_inputs(bundle: Bundle, inputs: np.ndarray, judged: Predictions) -> pl.DataFrame:
     """The AUC lost when an input is shuffled among the rows, and the AUC of that input alone."""
-    rows = slice(None, None, 1 + len(inputs) // max(500, min(5000, SHUFFLED_ROWS // inputs.shape[1])))
+    rows = slice(
+        None, None, 1 + len(inputs) // max(500, min(5000, SHUFFLED_ROWS // inputs.shape[1]))
+    )
     inputs, target, weight = inputs[rows].copy(), judged.target[rows], judged.weight[rows]
     indices = list(judged.scores)
 
     def model_auc() -> float:
         scores = bundle.predict_matrix(inputs).reshape(len(inputs), -1).T
-        return float(np.mean([auc(target == i, s, weight) for i, s in zip(indices, scores, strict=True)]))
+        return float(
+            np.mean([auc(target == i, s, weight) for i, s in zip(indices, scores, strict=True)])
+        )
 
     intact, order = model_auc(), np.random.default_rng(0).permutation(len(inputs))
     ranking = []
     for position, name in enumerate(bundle.features):
         column = inputs[:, position].copy()
-        alone = max(abs(auc(target == i, np.nan_to_num(column, nan=-np.inf), weight) - 0.5) for i in indices)
+        alone = max(
+            abs(auc(target == i, np.nan_to_num(column, nan=-np.inf), weight) - 0.5) for i in indices
+        )
         inputs[:, position] = column[order]
         ranking.append((name, intact - model_auc(), 0.5 + alone))
         inputs[:, position] = column
@@ -44,7 +50,15 @@ def correlations(inputs: np.ndarray, weight: np.ndarray) -> np.ndarray:
         total = (present.T * weight) @ present
         mean = (values.T * weight) @ present / total
         variance = (values.T**2 * weight) @ present / total - mean**2
-        return ((values.T * weight) @ values / total - mean * mean.T) / np.sqrt(variance * variance.T)
+        return ((values.T * weight) @ values / total - mean * mean.T) / np.sqrt(
+            variance * variance.T
+        )
+
+
+def own_scores(judged: Predictions, index: int) -> tuple[np.ndarray, np.ndarray]:
+    """The scores and weights of one class's rows: the signal score, or that of their own class."""
+    rows = judged.target == index
+    return judged.scores[index if len(judged.classes) > 2 else 1][rows], judged.weight[rows]
 
 
 def kolmogorov_smirnov(

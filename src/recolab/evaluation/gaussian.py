@@ -39,7 +39,9 @@ def fit_gaussian(values: np.ndarray, weight: np.ndarray) -> GaussianFit:
     """
     if len(values) < MIN_EVENTS:
         return FAILED
-    low, mean, high = np.quantile(values, [0.1587, 0.5, 0.8413], weights=np.abs(weight) + 1e-300, method="inverted_cdf")
+    low, mean, high = np.quantile(
+        values, [0.1587, 0.5, 0.8413], weights=np.abs(weight) + 1e-300, method="inverted_cdf"
+    )
     sigma = (high - low) / 2
     for _ in range(30):
         inside = weight * (np.abs(values - mean) <= WINDOW * sigma)

@@ -5,14 +5,18 @@ import re
 
 import numpy as np
 
-from recolab.base.errors import unknown
+from recolab.base.errors import InputError, unknown
+from recolab.data.table import Table
 from recolab.evaluation.bootstrap import Scorer
 from recolab.evaluation.predictions import Predictions
 from recolab.evaluation.resolution import fit_resolution
 from recolab.evaluation.roc import Ranking
+from recolab.models.card import Card
 
 REFERENCE_EFFICIENCY = 0.85
-HIGHER_IS_BETTER = re.compile(r"auc(_class_.*)?|accuracy|efficiency|fit_valid|.*_per_second")
+HIGHER_IS_BETTER = re.compile(
+    r"auc(_class_.*)?|accuracy|efficiency|fit_valid|.*_(per_second|probability)"
+)
 
 
 def direction(metric: str) -> int:
@@ -21,12 +25,31 @@ def direction(metric: str) -> int:
     >>> direction("val/mape"), direction("test/auc")
     (1, -1)
     """
-    return -1 if HIGHER_IS_BETTER.fullmatch(metric.rsplit("/", 1)[-1]) else 1
+    return -1 if HIGHER_IS_BETTER.fullmatch(metric.rsplit("/", 1)[-1].removesuffix("_mean")) else 1
 
 
 def default_metric(target: np.ndarray, classes: list[str]) -> str:
     """MAPE ranks nothing where the target comes near zero or crosses it."""
     return "auc" if classes else "mape" if target.min() > 0 else "rmse"
+
+
+def objective(wanted: str | None, table: Table) -> str:
+    """The validation metric to optimise, without its prefix."""
+    if wanted is None:
+        return default_metric(table.target, table.classes)
+    if wanted.startswith("test/"):
+        raise InputError(f"{wanted} is a test metric, and the test set chooses nothing.")
+    rows = table.rows("val")[:1000]
+    card = Card(dataset=table.dataset, classes=table.classes, working_point=0.5)
+    blank = np.zeros((len(rows), len(card.output_names)))
+    known = [
+        n
+        for n in metrics(Predictions.on_rows(table, rows, blank, card))
+        if not n.endswith("_error")
+    ]
+    if wanted.removeprefix("val/") not in known:
+        raise unknown("metric", wanted, known)
+    return wanted.removeprefix("val/")
 
 
 def metrics(predictions: Predictions) -> dict[str, float]:
@@ -53,7 +76,9 @@ def scorer(name: str, predictions: Predictions) -> Scorer:
 
         def mean_over_classes(draws: np.ndarray) -> float:
             curves = [ranking.roc(weight * draws) for ranking in rankings]
-            values = [c.auc if name == "auc" else c.background_at(REFERENCE_EFFICIENCY) for c in curves]
+            values = [
+                c.auc if name == "auc" else c.background_at(REFERENCE_EFFICIENCY) for c in curves
+            ]
             return float(np.mean(values))
 
         return mean_over_classes
@@ -113,5 +138,7 @@ def _classification(predictions: Predictions) -> dict[str, float]:
         values |= {f"auc_class_{name}": curve.auc for name, curve in curves.items()}
     elif (cut := predictions.card.working_point) is not None:
         for name, rows in ("efficiency", target == 1), ("background", target == 0):
-            values |= _with_error(name, *weighted_mean(predictions.values[rows] >= cut, weight[rows]))
+            values |= _with_error(
+                name, *weighted_mean(predictions.values[rows] >= cut, weight[rows])
+            )
     return values

@@ -23,13 +23,19 @@ class Predictions:
     card: Card
 
     @classmethod
-    def of(cls, keys: pl.DataFrame, values: np.ndarray, spectators: pl.DataFrame, card: Card) -> "Predictions":
-        outputs = pl.from_numpy(values.reshape(len(keys), -1), card.output_names, orient="row")
+    def of(
+        cls, keys: pl.DataFrame, values: np.ndarray, spectators: pl.DataFrame, card: Card
+    ) -> "Predictions":
+        outputs = pl.from_numpy(
+            values.reshape(len(keys), len(card.output_names)), card.output_names, orient="row"
+        )
         frame = keys.select(KEYS).hstack(outputs)
         return cls(frame.with_columns(c for c in spectators if c.name not in frame), card)
 
     @classmethod
-    def on_rows(cls, table: Table, rows: np.ndarray, values: np.ndarray, card: Card) -> "Predictions":
+    def on_rows(
+        cls, table: Table, rows: np.ndarray, values: np.ndarray, card: Card
+    ) -> "Predictions":
         keys = pl.DataFrame({key: getattr(table, key)[rows] for key in KEYS})
         spectators = pl.DataFrame([column[rows] for column in table.spectators])
         return cls.of(keys, values, spectators, card)

@@ -92,7 +92,18 @@ def resolution_curve(
             centre = np.abs(w).sum() / (np.abs(w) / true).sum() if is_harmonic else np.median(true)
             reach = (centre, centre) if discrete else (true.min(), true.max())
             width = fit.sigma * (centre / 100 if relative else 1)
-            points.append((centre, fit.sigma, fit.sigma_error, fit.mean, fit.mean_error, len(rows), *reach, width))
+            points.append(
+                (
+                    centre,
+                    fit.sigma,
+                    fit.sigma_error,
+                    fit.mean,
+                    fit.mean_error,
+                    len(rows),
+                    *reach,
+                    width,
+                )
+            )
             kept.append(rows)
     table = np.array(points, float).reshape(-1, 9)
     lowest, highest, width = table[:, 6:].T
@@ -154,4 +165,6 @@ def fit_terms(energy: np.ndarray, resolution: np.ndarray, error: np.ndarray) -> 
     slope = np.array([1, MASS_ORDERING_WEIGHT**2, MASS_ORDERING_WEIGHT**-2]) / (2 * a_tilde)
     a_tilde_error = math.sqrt(slope @ covariance @ slope)
     valid = bool(converged) and math.isfinite(a_tilde_error)
-    return ResolutionFit(*terms.tolist(), a_tilde, *errors.tolist(), a_tilde_error, chi2, ndf, valid)  # type: ignore[call-arg]
+    return ResolutionFit(
+        *terms.tolist(), a_tilde, *errors.tolist(), a_tilde_error, chi2, ndf, valid
+    )  # type: ignore[call-arg]

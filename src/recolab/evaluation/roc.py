@@ -40,7 +40,9 @@ class Roc:
     def background_error_at(self, efficiency: float) -> float:
         """The background's own binomial error, and that of where the cut lies."""
         shift = binomial_error(efficiency, self.n_signal)
-        low, high = (self.background_at(float(np.clip(efficiency + s, 0, 1))) for s in (-shift, shift))
+        low, high = (
+            self.background_at(float(np.clip(efficiency + s, 0, 1))) for s in (-shift, shift)
+        )
         own = binomial_error(self.background_at(efficiency), self.n_background)
         return math.hypot(own, (high - low) / 2)
 

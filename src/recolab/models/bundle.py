@@ -9,6 +9,7 @@ import polars as pl
 
 from recolab.base.errors import InputError
 from recolab.data.expressions import Scope
+from recolab.data.frames import as_polars
 from recolab.data.matrix import input_matrix
 from recolab.models.card import Card
 from recolab.models.dense import Dense
@@ -67,16 +68,3 @@ class Bundle:
             return frame[self.features]
         scope = Scope(schema, derived, where)
         return frame.select(scope.input(name).alias(name) for name in self.features)
-
-
-def as_polars(frame: Any, needed: list[str] | None = None) -> pl.DataFrame:
-    """Of a pandas frame only the needed columns are converted, since others may hold anything."""
-    if isinstance(frame, pl.DataFrame):
-        return frame
-    if isinstance(frame, pl.LazyFrame):
-        return frame.collect()
-    if not hasattr(frame, "iloc"):
-        raise InputError(f"Give a polars or pandas frame, not {type(frame).__name__}.")
-    frame = frame.rename(columns=str)
-    is_complete = needed is not None and set(needed) <= set(frame.columns)
-    return pl.from_pandas(frame[needed] if is_complete else frame)

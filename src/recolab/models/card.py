@@ -27,3 +27,12 @@ class Card(Settings):
         if len(self.classes) > 2:
             return [f"prediction_{name}" for name in self.classes]
         return ["prediction"]
+
+    @property
+    def derived_inputs(self) -> dict[str, str]:
+        """The formulas that the inputs need. A formula can use only names that it spells out."""
+        derived, needed = self.dataset.derived, set(self.features)
+        for _ in derived:
+            formulas = [derived[name] for name in needed if name in derived]
+            needed |= {name for name in derived if any(name in text for text in formulas)}
+        return {name: text for name, text in derived.items() if name in needed}

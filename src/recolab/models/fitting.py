@@ -26,11 +26,13 @@ class Fit:
     report: Report
 
 
-def fit(config: Config, problem: Problem, report: Reporter = lambda step, loss: None) -> Fit:
+def fit(config: Config, problem: Problem, report: Reporter | None = None) -> Fit:
     # Each trainer's library takes seconds to import, so only the one in use is.
     trainer = importlib.import_module(f"recolab.models.train_{config.model.kind}")
     started = time.perf_counter()
-    fitted: Fitted = trainer.train(config.model, problem, config.seed, report)
+    fitted: Fitted = trainer.train(
+        config.model, problem, config.seed, report or (lambda step, loss: None)
+    )
     seconds = time.perf_counter() - started
     table, holdout = problem.table, problem.holdout.index
     _check(fitted, table.inputs[holdout[:: 1 + len(holdout) // CHECKED_ROWS]])
@@ -46,14 +48,18 @@ def fit(config: Config, problem: Problem, report: Reporter = lambda step, loss: 
     card = Card(
         features=table.features,
         sources=table.sources,
-        may_be_missing=[name for name, m in zip(table.features, table.has_missing, strict=True) if m],
+        may_be_missing=[
+            name for name, m in zip(table.features, table.has_missing, strict=True) if m
+        ],
         classes=table.classes,
         output=output,
         dataset=Dataset(**table.dataset.model_dump(include=set(Dataset.model_fields))),
         extractor=table.extractor,
         target_range=None if table.classes else (learnt.min(), learnt.max()),
     )
-    return Fit(Bundle(fitted.form, card), Report(fitted.metrics | {"fit_seconds": seconds}, fitted.series))
+    return Fit(
+        Bundle(fitted.form, card), Report(fitted.metrics | {"fit_seconds": seconds}, fitted.series)
+    )
 
 
 def _check(fitted: Fitted, inputs: np.ndarray) -> None:

@@ -58,29 +58,24 @@ class Forest:
             nodes, trees = np.concatenate([left, left + 1]), np.tile(trees, 2)
         return depths
 
-    @cached_property
-    def steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Column, threshold and first child of each node, for a walk without branches.
+    def steps(self, stride: int = 1) -> np.ndarray:
+        """Three integers per node, for a walk without branches or floating-point comparisons.
 
-        Each input is laid out twice: column 2j reads a missing value as +inf, which goes right,
-        and column 2j + 1 as -inf. A leaf sends every row "right" to itself.
+        They are the column to read times `stride`, the threshold, and where the left child's
+        three begin. Column 2j + 1 is input j with missing values as +inf, and 2j + 2 with them as
+        -inf. A leaf reads column 0, which is below everything, and is its own left child.
         """
         is_leaf = self.left < 0
-        column = 2 * self.feature + self.missing_left
-        threshold = np.where(is_leaf, -np.inf, self.threshold).astype(np.float32)
-        first_child = np.where(is_leaf, np.arange(len(is_leaf)) - 1, self.left)
-        return column.astype(np.uint32), threshold, first_child.astype(np.int32)
+        bits = (self.threshold.astype(np.float32) + np.float32(0)).view(np.int32)  # -0 becomes 0
+        column = np.where(is_leaf, 0, 2 * self.feature + 1 + self.missing_left)
+        threshold = np.where(is_leaf | (bits >= 0), bits, -(bits & 0x7FFFFFFF))
+        left = np.where(is_leaf, np.arange(len(is_leaf)), self.left)
+        return np.column_stack([column * stride, threshold, 3 * left]).astype(np.int32).ravel()
 
     @cached_property
     def _packed(self) -> tuple[np.ndarray, ...]:
-        column, threshold, first_child = self.steps
-        nodes = np.empty((len(column), 4), np.int32)
-        nodes[:, 0] = column * BLOCK
-        nodes[:, 1] = _ordered(threshold.view(np.int32))
-        nodes[:, 2] = (first_child + 1) * 4
-        nodes[:, 3] = self.threshold.astype(np.float32).view(np.int32)
-        flat = nodes.ravel()
-        return flat, flat.view(np.float32), self.roots * 4, self.depths, self.output
+        nodes = self.steps(BLOCK)
+        return nodes, nodes.view(np.float32), self.roots * 3, self.depths, self.output
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         raw = np.empty((len(inputs), len(self.bias)))
@@ -94,16 +89,11 @@ class Forest:
         return raw
 
 
-def _ordered(bits: np.ndarray) -> np.ndarray:
-    """Integers that sort as the floats with these bits do, with both zeros equal."""
-    return np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
-
-
 @njit(inline="always")
 def _step(nodes: np.ndarray, block: np.ndarray, row: int, node: int) -> int:
-    at = np.uint64(node)
-    is_left = block[np.uint64(np.uint32(nodes[at])) + np.uint64(row)] < nodes[at + np.uint64(1)]
-    return nodes[at + np.uint64(2)] - 4 * is_left
+    at = np.uint64(node)  # unsigned, so that numba emits no test for negative indices
+    goes_right = block[np.uint64(np.uint32(nodes[at])) + np.uint64(row)] >= nodes[at + np.uint64(1)]
+    return nodes[at + np.uint64(2)] + 3 * goes_right
 
 
 @njit(cache=True, nogil=True)
@@ -118,7 +108,7 @@ def _walk(
 ) -> None:
     """Take a block of rows through each tree in turn, eight at a time to hide the loads' latency."""
     infinity = 0x7F800000
-    block = np.zeros(2 * bits.shape[1] * BLOCK, np.int32)
+    block = np.full((2 * bits.shape[1] + 1) * BLOCK, -(2**31), np.int32)
     sums = np.zeros((raw.shape[1], BLOCK))
     for start in range(0, len(bits), BLOCK):
         count = min(BLOCK, len(bits) - start)
@@ -126,8 +116,8 @@ def _walk(
             for j in range(bits.shape[1]):
                 size = bits[start + row, j] & 0x7FFFFFFF
                 value = -size if bits[start + row, j] < 0 else size
-                block[2 * j * BLOCK + row] = infinity if size >= infinity else value
-                block[(2 * j + 1) * BLOCK + row] = -infinity if size >= infinity else value
+                block[(2 * j + 1) * BLOCK + row] = infinity if size >= infinity else value
+                block[(2 * j + 2) * BLOCK + row] = -infinity if size >= infinity else value
         sums[:] = 0
         for tree in range(len(roots)):
             total = sums[output[tree]]
@@ -143,7 +133,7 @@ def _walk(
                     g = _step(nodes, block, row + 6, g)
                     h = _step(nodes, block, row + 7, h)
                 for lane, leaf in enumerate((a, b, c, d, e, f, g, h)):
-                    total[row + lane] += values[np.uint64(leaf + 3)]
+                    total[row + lane] += values[np.uint64(leaf + 1)]
         for row in range(count):
             for k in range(raw.shape[1]):
                 raw[start + row, k] += sums[k, row]

@@ -48,4 +48,6 @@ def build(settings: Network, n_inputs: int, n_outputs: int, seed: int) -> nn.Seq
 def to_dense(network: nn.Sequential, scaling: Scaling, activation: str) -> Dense:
     layers = list(network)[::2]
     weights = [layer.weight.detach().numpy().T.copy() for layer in layers]
-    return Dense(scaling, weights, [layer.bias.detach().numpy().copy() for layer in layers], activation)
+    return Dense(
+        scaling, weights, [layer.bias.detach().numpy().copy() for layer in layers], activation
+    )

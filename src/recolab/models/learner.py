@@ -82,7 +82,9 @@ class Learner(lightning.LightningModule):
             raw = torch.cat([self.network(part) for part in self.holdout.split(4096)])
         with np.errstate(all="ignore"):  # a diverged network is told by its loss
             loss = self.score(raw.cpu().numpy())
-        if math.isfinite(loss) and (history.best_epoch < 0 or loss < history.losses[history.best_epoch]):
+        if math.isfinite(loss) and (
+            history.best_epoch < 0 or loss < history.losses[history.best_epoch]
+        ):
             history.best_epoch, history.best_state = epoch, copy.deepcopy(self.network.state_dict())
         history.losses.append(loss)
         history.seconds += time.perf_counter() - started
@@ -113,7 +115,9 @@ class Learner(lightning.LightningModule):
         step, steps = 0, math.ceil(len(order) / size)
         total = torch.zeros((), device=self.device)
         for rows in order.to(self.device).split(size * max(1, ROWS_PER_GATHER // size)):
-            gathered = (values.index_select(0, rows).split(size) for values in (self.x, self.y, self.w))
+            gathered = (
+                values.index_select(0, rows).split(size) for values in (self.x, self.y, self.w)
+            )
             for x, y, w in zip(*gathered, strict=True):
                 step += 1
                 optimizer.param_groups[0]["lr"] = self._rate(epoch, (step - 0.5) / steps)
@@ -131,7 +135,9 @@ class Learner(lightning.LightningModule):
         if self.link == "softmax":
             return functional.cross_entropy(raw, target.long(), reduction="none")
         if self.link == "sigmoid":
-            return functional.binary_cross_entropy_with_logits(raw.view(-1), target, reduction="none")
+            return functional.binary_cross_entropy_with_logits(
+                raw.view(-1), target, reduction="none"
+            )
         loss = functional.l1_loss if self.settings.loss == "mape" else functional.mse_loss
         return loss(raw.view(-1), target, reduction="none")
 
@@ -140,4 +146,6 @@ class Learner(lightning.LightningModule):
         if self.settings.schedule == "one_cycle":
             done = (epoch + within) / (self.settings.epochs or 1)
             return peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-        return peak * self.settings.decay**epoch if self.settings.schedule == "exponential" else peak
+        return (
+            peak * self.settings.decay**epoch if self.settings.schedule == "exponential" else peak
+        )

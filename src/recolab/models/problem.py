@@ -9,7 +9,7 @@ import numpy as np
 from recolab.base.errors import InputError, unknown
 from recolab.base.report import Series
 from recolab.config import Target
-from recolab.data.table import Table
+from recolab.data.table import Table, check_weights
 from recolab.models.bundle import Form
 from recolab.models.output import Baseline, Output
 
@@ -57,8 +57,10 @@ class Problem:
         unit = self.output.scale * np.ones(len(size))
         if baseline := self.output.baseline:
             unit *= baseline(self.table.inputs[rows.index, baseline.input])
-        weight = self.table.weight[rows.index] * (size > 0)
-        return (100 * weight / weight.mean() * unit / np.where(size > 0, size, 1)).astype(np.float32)
+        weight = self.table.training_weight[rows.index] * (size > 0)
+        return (100 * weight / weight.mean() * unit / np.where(size > 0, size, 1)).astype(
+            np.float32
+        )
 
     def scorer(self, use_mape: bool) -> Callable[[np.ndarray], float]:
         """The hold-out loss, from the raw outputs there."""
@@ -92,7 +94,8 @@ def _losses(raw: np.ndarray, target: np.ndarray, link: str) -> np.ndarray:
 
 def pose(table: Table, settings: Target, train: np.ndarray, holdout: np.ndarray) -> Problem:
     """Learn from the `train` rows and stop on the `holdout` rows."""
-    target, weight = table.target, table.weight
+    target, weight = table.target, table.training_weight
+    check_weights(target[train], weight[train], table.classes, "training")
     if table.classes:
         if settings.ratio_to or settings.calibrate:
             raise InputError("target.ratio_to and target.calibrate need a regression.")
@@ -113,7 +116,9 @@ def pose(table: Table, settings: Target, train: np.ndarray, holdout: np.ndarray)
     unit = np.abs(weight[train]).mean()
 
     def rows(index: np.ndarray) -> Rows:
-        return Rows(index, target[index].astype(np.float32), (weight[index] / unit).astype(np.float32))
+        return Rows(
+            index, target[index].astype(np.float32), (weight[index] / unit).astype(np.float32)
+        )
 
     return Problem(table, rows(train), rows(holdout), output)
 

@@ -53,6 +53,17 @@ def load_bundle(folder: Path) -> Bundle:
     return Bundle(form, card)
 
 
+def load_card(folder: Path) -> Card:
+    described = json.loads((folder / CARD).read_text())
+    return Card(**{name: described[name] for name in Card.model_fields})
+
+
+def set_run_id(folder: Path, run_id: str) -> None:
+    described = json.loads((folder / CARD).read_text())
+    with atomic(folder / CARD) as draft:
+        draft.write_text(json.dumps(described | {"run_id": run_id}, indent=1))
+
+
 def _arrays(holder: Forest | Scaling) -> dict[str, np.ndarray]:
     return {field.name: getattr(holder, field.name) for field in fields(holder)}
 

@@ -34,7 +34,9 @@ def train(settings: Estimator, problem: Problem, seed: int, report: Reporter) ->
     random = np.random.default_rng(seed)
     chosen = np.flatnonzero(rows.weight > 0)
     if settings.max_rows and len(chosen) > settings.max_rows:
-        note(f"{method} trains on {settings.max_rows:,} of the {len(chosen):,} rows (model.max_rows).")
+        note(
+            f"{method} trains on {settings.max_rows:,} of the {len(chosen):,} rows (model.max_rows)."
+        )
         chosen = np.sort(random.choice(chosen, settings.max_rows, replace=False))
     arguments = {}
     if method in WEIGHT_ARGUMENT:
@@ -47,7 +49,9 @@ def train(settings: Estimator, problem: Problem, seed: int, report: Reporter) ->
     scaling = fit_scaling(inputs, rows.index, "standard" if method in LINEAR_SCALING else "robust")
     x, y = scaling.of_rows(inputs, rows.index[chosen]).astype(np.float64), rows.target[chosen]
     if is_classifier and len(np.unique(y)) < len(problem.table.classes):
-        raise InputError(f"A class has no row among those that {method} drew; raise model.max_rows.")
+        raise InputError(
+            f"A class has no row among those that {method} drew; raise model.max_rows."
+        )
     try:
         estimator = _estimator(method, is_classifier, len(x), seed, settings.options)
         with warnings.catch_warnings():
@@ -67,7 +71,9 @@ def _drawn_by_weight(weight: np.ndarray, draws: int, random: np.random.Generator
     return np.searchsorted(edges, (np.arange(draws) + random.random()) * edges[-1] / draws)
 
 
-def _estimator(method: str, is_classifier: bool, rows: int, seed: int, options: dict[str, Any]) -> Any:
+def _estimator(
+    method: str, is_classifier: bool, rows: int, seed: int, options: dict[str, Any]
+) -> Any:
     def make(kind: type, **defaults: Any) -> Any:
         return kind(**defaults | options)
 
@@ -82,13 +88,17 @@ def _estimator(method: str, is_classifier: bool, rows: int, seed: int, options: 
             bayes = CategoricalNB(min_categories=bins.n_bins)
             return Pipeline([("bins", bins), ("bayes", bayes)])
         case "knn", _:
-            kind = neighbors.KNeighborsClassifier if is_classifier else neighbors.KNeighborsRegressor
+            kind = (
+                neighbors.KNeighborsClassifier if is_classifier else neighbors.KNeighborsRegressor
+            )
             return make(kind, n_neighbors=int(np.clip(rows**0.5 / 2, 1, 50)))
         case "svm", True:
             return CalibratedClassifierCV(make(svm.SVC), cv=2, ensemble=False)
         case "svm", False:
             return make(svm.SVR)
         case "random_forest", _:
-            kind = ensemble.RandomForestClassifier if is_classifier else ensemble.RandomForestRegressor
+            kind = (
+                ensemble.RandomForestClassifier if is_classifier else ensemble.RandomForestRegressor
+            )
             return make(kind, min_samples_leaf=10, n_jobs=thread_count(), random_state=seed)
     raise InputError(f"{method} is a classifier, and this is a regression.")

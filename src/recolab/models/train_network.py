@@ -61,7 +61,11 @@ def train(settings: Network, problem: Problem, seed: int, report: Reporter) -> F
         to_dense(network, scaling, settings.activation),
         reference,
         {name: list(enumerate(values, 1)) for name, values in series.items()},
-        {"n_epochs": len(history.losses), "n_parameters": n_parameters, "epoch_seconds": history.seconds / len(history.losses)},
+        {
+            "n_epochs": len(history.losses),
+            "n_parameters": n_parameters,
+            "epoch_seconds": history.seconds / len(history.losses),
+        },
     )
 
 
@@ -71,7 +75,10 @@ def sized(settings: Network, rows: int) -> Network:
     batch_size = 2 ** round(np.interp(size, [3, 5], [6, 10]))
     epochs = round(np.interp(size, [3, 4, 5, 6, 7], [100, 60, 60, 30, 10]))
     return settings.model_copy(
-        update={"batch_size": settings.batch_size or batch_size, "epochs": settings.epochs or epochs}
+        update={
+            "batch_size": settings.batch_size or batch_size,
+            "epochs": settings.epochs or epochs,
+        }
     )
 
 

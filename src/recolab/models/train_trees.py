@@ -49,7 +49,9 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
         return booster.inplace_predict(inputs, predict_type="margin").reshape(len(inputs), -1)
 
     forest = to_forest(booster, _starting_margin(problem))
-    return Fitted(forest, reference, {"val/loss": list(enumerate(losses, 1))}, {"n_trees": best + 1})
+    return Fitted(
+        forest, reference, {"val/loss": list(enumerate(losses, 1))}, {"n_trees": best + 1}
+    )
 
 
 def parameters(settings: Trees, problem: Problem, seed: int) -> dict[str, Any]:
@@ -130,7 +132,9 @@ class _Batches(xgb.DataIter):
 
 def _binned(problem: Problem, max_bin: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:
     inputs, threads = problem.table.inputs, thread_count()
-    training = xgb.QuantileDMatrix(_Batches(inputs, problem.train), max_bin=max_bin, nthread=threads)
+    training = xgb.QuantileDMatrix(
+        _Batches(inputs, problem.train), max_bin=max_bin, nthread=threads
+    )
     # Left unbinned: XGBoost predicts faster from raw values than from bins.
     return training, xgb.DMatrix(inputs[problem.holdout.index], nthread=threads)
 

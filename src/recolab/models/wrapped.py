@@ -46,4 +46,6 @@ def load_estimator(data: bytes) -> Any:
     try:
         return skops.io.loads(data, trusted=TRUSTED)
     except TypeError as error:
-        raise InputError(f"The model's estimator is refused: {str(error).splitlines()[0]}") from error
+        raise InputError(
+            f"The model's estimator is refused: {str(error).splitlines()[0]}"
+        ) from error

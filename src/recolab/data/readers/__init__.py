@@ -23,6 +23,8 @@ def open_source(
     `spellings` in letter case alone takes that spelling.
     """
     path = Path(path).expanduser()
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     if not path.is_file():
         raise InputError(f"{path} is a folder." if path.is_dir() else f"No such file: {path}")
     with reading(path):
@@ -48,7 +50,9 @@ def open_source(
 
             source = TextSource(path, decimal, spellings)
     if len(source.schema) > MAX_COLUMNS:
-        raise InputError(f"{path} has {len(source.schema):,} columns; at most {MAX_COLUMNS:,} work.")
+        raise InputError(
+            f"{path} has {len(source.schema):,} columns; at most {MAX_COLUMNS:,} work."
+        )
     return source
 
 

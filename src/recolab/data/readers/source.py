@@ -13,6 +13,10 @@ from recolab.base.errors import InputError, RecolabError, unknown
 VALUES_PER_CHUNK = 4_000_000
 
 
+class SeveralTrees(InputError):
+    trees: list[str]
+
+
 class Source(ABC):
     path: Path
     schema: pl.Schema
@@ -69,9 +73,11 @@ def choose_tree(path: Path, wanted: str | None, trees: Collection[str]) -> str:
     if not trees:
         raise InputError(f"{path} holds no tree or table.")
     if len(trees) > 1:
-        raise InputError(
+        error = SeveralTrees(
             f"{path} holds several trees: {', '.join(trees)}. Choose with dataset.tree or --tree."
         )
+        error.trees = list(trees)
+        raise error
     return next(iter(trees))
 
 

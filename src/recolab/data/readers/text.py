@@ -77,7 +77,9 @@ class TextSource(Source):
     def _blocks(self) -> Iterator[tuple[list[int], pl.DataFrame]]:
         """The table's cells as text, with their line numbers."""
         first_line = self._layout.first_line
-        lines = (line for line in self._lines() if line[0] >= first_line and not is_comment(line[1]))
+        lines = (
+            line for line in self._lines() if line[0] >= first_line and not is_comment(line[1])
+        )
         while block := list(islice(lines, chunk_rows(4 * len(self._names)))):
             text = "\n".join(self._regular(*line) for line in block)
             cells = pl.read_csv(

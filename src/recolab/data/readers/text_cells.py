@@ -87,7 +87,9 @@ def typed(
         thousands = "," if decimal == "." else "."
         is_grouped = text.str.contains(_grouped(thousands, decimal)).fill_null(False)
         # Beside decimal commas, a point that groups no thousands is a slip.
-        text = text.set(text.str.contains(thousands, literal=True).fill_null(False) & ~is_grouped, "?")
+        text = text.set(
+            text.str.contains(thousands, literal=True).fill_null(False) & ~is_grouped, "?"
+        )
         ungrouped = text.str.replace_all(thousands, "", literal=True)
         text = ungrouped.zip_with(is_grouped, text).str.replace(decimal, ".", literal=True)
     values = text.cast(dtype, strict=False)

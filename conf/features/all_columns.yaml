@@ -1,0 +1,2 @@
+# Every numeric column except target, weight, id, truth and spectator columns.
+columns: []

@@ -1,0 +1,2 @@
+# Boosted trees (XGBoost). Depth and learning rate follow the size of the table.
+kind: trees

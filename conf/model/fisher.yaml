@@ -1,0 +1,3 @@
+# Fisher's linear discriminant.
+kind: estimator
+method: fisher

@@ -1,0 +1,3 @@
+# The projective likelihood: naive Bayes on binned inputs.
+kind: estimator
+method: likelihood

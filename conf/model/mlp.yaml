@@ -1,0 +1,2 @@
+# A 3 x 64 network (Lightning). Batch size and epochs follow the size of the table.
+kind: network

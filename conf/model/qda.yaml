@@ -1,0 +1,3 @@
+# The quadratic discriminant: one Gaussian for each class.
+kind: estimator
+method: qda

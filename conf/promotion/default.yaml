@@ -1,0 +1,2 @@
+# Only what holds for every model: finished, finite metrics, and not worse than the champion.
+limits: {}

@@ -1,0 +1,3 @@
+from recolab.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""The Python interface. Each function imports what it needs, so that `import recolab` is instant."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from recolab.models.bundle import Bundle
+    from recolab.tracking.runs import Run
+
+
+def train(*overrides: str, data: Any = None, config_dirs: Sequence[Path | str] = ()) -> Run:
+    """Train one model, or run one search, as `recolab train` does, and return the logged run.
+
+    `data` is a pandas or polars frame to use in place of `dataset.path`.
+    """
+    from recolab.compose import Composer
+    from recolab.data.frames import frame_file
+    from recolab.search import grid
+    from recolab.search.launch import launch
+
+    path = [] if data is None else [f"dataset.path={frame_file(data)}"]
+    (run_id,) = launch(grid.train, Composer(config_dirs), [*overrides, *path], multirun=False)
+
+    from recolab.tracking.runs import find_run
+
+    return find_run(run_id)
+
+
+def load(model: Path | str) -> Bundle:
+    """The model of a run id, of NAME@ALIAS, or in a bundle folder."""
+    folder = Path(model)
+    if folder.is_dir():
+        from recolab.models.storage import load_bundle
+        from recolab.tracking.pyfunc import bundle_in
+
+        return load_bundle(bundle_in(folder))
+    from recolab.tracking.runs import find_run
+
+    return find_run(str(model)).bundle
+
+
+def extract_features(
+    detector: str,
+    frame: pl.DataFrame,
+    geometry: Path | str | None = None,
+    *,
+    config_dirs: Sequence[Path | str] = (),
+    **settings: Any,
+) -> pl.DataFrame:
+    """A detector's features for a frame of hits. `settings` are keys of its dataset."""
+    from recolab.base.errors import InputError
+    from recolab.base.settings import checked
+    from recolab.compose import Composer
+    from recolab.data.frames import as_polars
+
+    base = Composer(config_dirs).detector(detector)
+    changes = settings | ({} if geometry is None else {"geometry": str(geometry)})
+    extractor, hits = checked(type(base), base.model_dump() | changes), as_polars(frame)
+    if not (columns := extractor.hit_columns(hits.columns)):
+        raise InputError(f"The frame holds no {detector} hits.")
+    if absent := [name for name in columns if name not in hits]:
+        raise InputError(f"The frame has no column {absent[0]!r}.")
+    return extractor.extract(hits[columns])

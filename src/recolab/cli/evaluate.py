@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from recolab.base.errors import InputError
+from recolab.cli import options
+from recolab.cli.display import print_json, print_table, with_error
+
+
+def evaluate(
+    model: Annotated[str | None, Argument(help="A run id, NAME@ALIAS or a bundle folder.")] = None,
+    data: Annotated[str | None, Argument(help="A labelled file, or a glob in quotes.")] = None,
+    predictions: Annotated[
+        str | None, Option(help="A file with predictions, in place of both.")
+    ] = None,
+    column: Annotated[str, Option(help="The column that holds those predictions.")] = "prediction",
+    target: Annotated[str | None, Option(help="The column with the truth.")] = None,
+    signal: Annotated[str | None, Option(help="The signal class, for a classification.")] = None,
+    group: Annotated[str | None, Option(help="The column of discrete test values.")] = None,
+    weight: Annotated[str | None, Option(help="A weight column or expression.")] = None,
+    energy_in_mev: Annotated[bool, Option("--energy-in-mev", help="Fit a, b, c and ã.")] = False,
+    plots: Annotated[Path | None, Option(help="A folder for the plots and tables.")] = None,
+    json: options.Json = False,
+    tree: options.Tree = None,
+    decimal: options.Decimal = None,
+    geometry: options.Geometry = None,
+    config_dir: options.ConfigDirs = None,
+) -> None:
+    """Judge a model on labelled data, or predictions that were made elsewhere."""
+    from recolab import assess
+    from recolab.api import load
+    from recolab.apply import Reading
+    from recolab.data.readers import expand
+    from recolab.evaluation.judge import standard_plots
+    from recolab.evaluation.metrics import metrics
+    from recolab.tracking.outbox import write_report
+
+    given = {"target": target, "signal": signal, "group": group, "weight": weight}
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    changes |= {"quantity": "energy", "unit": "MeV"} if energy_in_mev else {}
+    reading = Reading(tree, decimal, geometry, config_dir or ())
+    if model and data and not predictions:
+        judged = assess.evaluate_model(load(model), expand([data]), reading, changes)
+    elif predictions and target and not model:
+        judged = assess.evaluate_predictions(expand([predictions]), column, reading, changes)
+    else:
+        raise InputError("Give MODEL and DATA, or --predictions and --target.")
+    if group and group not in judged.frame:
+        raise InputError(f"No column {group!r} in {predictions or data}.")
+    values = metrics(judged)
+    if plots:
+        write_report(standard_plots(judged), plots)
+    if json:
+        print_json(values | {"rows": len(judged.frame)})
+    else:
+        rows = [[name, with_error(values, name)] for name in values if not name.endswith("_error")]
+        print_table(["metric", "value"], rows, f"{len(judged.frame):,} rows")

@@ -1,0 +1,23 @@
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+from typer import Argument, Option
+
+from recolab.cli.options import Decimal, Tree
+
+
+def init(
+    file: Annotated[Path, Argument(help="A ROOT, Parquet, HDF5 or text file.")],
+    folder: Annotated[Path, Option(help="Where the config goes.")] = Path("my_conf"),
+    target: Annotated[str | None, Option(help="The column to learn.")] = None,
+    tree: Tree = None,
+    decimal: Decimal = None,
+) -> None:
+    """Look at a file and write a commented config folder to start from."""
+    from recolab.starter import write_starter
+
+    name, is_ready = write_starter(file, folder, target, tree, decimal)
+    step = "Check it" if is_ready else f"Set the target in {folder / 'dataset' / name}.yaml"
+    print(f"Wrote {folder}. {step}, then run:")
+    print(f"  recolab train --config-dir {quote(str(folder))} experiment={name}")

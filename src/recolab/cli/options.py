@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from recolab.base.errors import InputError
+from recolab.base.executor import Executor, in_process, on_slurm
+
+Overrides = Annotated[
+    list[str] | None, Argument(help="key=value, as Hydra takes them.", show_default=False)
+]
+ConfigDirs = Annotated[
+    list[Path] | None, Option("--config-dir", help="A folder of your own config groups.")
+]
+Model = Annotated[str, Argument(help="A run id, NAME@ALIAS or a bundle folder.")]
+Input = Annotated[str, Argument(help="A file, or a glob in quotes.")]
+Output = Annotated[Path, Argument(help="A .parquet, .csv or .root file.")]
+Tree = Annotated[str | None, Option(help="The tree or table, where the file has several.")]
+Decimal = Annotated[str | None, Option(help="A text file's decimal mark, where it is unclear.")]
+Geometry = Annotated[Path | None, Option(help="The detector's geometry file.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+ShardSize = Annotated[int | None, Option(min=1, help="Events or rows in each shard.")]
+Slurm = Annotated[
+    str | None,
+    Option(help="Run the shards on Slurm with these settings, such as partition=short,time=60."),
+]
+
+
+def executor_for(slurm: str | None, output: Path) -> Executor:
+    if slurm is None:
+        return in_process
+    settings = [setting.partition("=") for setting in slurm.split(",") if setting]
+    if not all(equals for _, equals, _ in settings):
+        raise InputError(f"--slurm takes key=value,key=value, not {slurm!r}.")
+    parameters = {key: int(value) if value.isdigit() else value for key, _, value in settings}
+    return on_slurm(output.absolute().with_name(f"{output.name}.logs"), parameters)

@@ -1,0 +1,23 @@
+from recolab.cli.display import print_table, with_error
+from recolab.cli.options import ConfigDirs, Overrides
+
+
+def select(overrides: Overrides = None, config_dir: ConfigDirs = None) -> None:
+    """Choose features one by one until they do as well as all of them."""
+    from recolab.compose import Composer
+    from recolab.search import selection
+    from recolab.search.launch import launch
+
+    found = launch(selection.select, Composer(config_dir or ()), overrides or (), multirun=False)
+    metric = found.metric
+    rows = [
+        [
+            step["feature"],
+            with_error(
+                {metric: step[f"{metric}_mean"], f"{metric}_error": step[f"{metric}_std"]}, metric
+            ),
+        ]
+        for step in [*found.steps.rows(named=True), {"feature": "(all)"} | found.everything]
+    ]
+    print_table(["feature added", metric], rows, f"Selection: run {found.run_id}")
+    print(f"The feature set is in {found.output}")

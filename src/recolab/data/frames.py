@@ -1,0 +1,36 @@
+"""Frames handed over from Python."""
+
+import hashlib
+import io
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from recolab.base.errors import InputError
+from recolab.base.files import atomic
+from recolab.data.cache import cache_root
+
+
+def as_polars(frame: Any, needed: list[str] | None = None) -> pl.DataFrame:
+    """Of a pandas frame only the needed columns are converted, since others may hold anything."""
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
+    if not hasattr(frame, "iloc"):
+        raise InputError(f"Give a polars or pandas frame, not {type(frame).__name__}.")
+    frame = frame.rename(columns=str)
+    is_complete = needed is not None and set(needed) <= set(frame.columns)
+    return pl.from_pandas(frame[needed] if is_complete else frame)
+
+
+def frame_file(frame: Any) -> Path:
+    """The frame as a file in the cache, so that workers can read it and the run can be repeated."""
+    buffer = io.BytesIO()
+    as_polars(frame).write_parquet(buffer, compression="lz4")
+    name = hashlib.sha256(buffer.getbuffer()).hexdigest()[:16]
+    path = cache_root() / "frames" / name / "frame.parquet"
+    with atomic(path) as draft:
+        draft.write_bytes(buffer.getbuffer())
+    return path

@@ -1,0 +1,134 @@
+"""Judging a bundle on a table: the standard metrics, curves and plots of every run."""
+
+import time
+from dataclasses import asdict
+
+import numpy as np
+import polars as pl
+
+from recolab.base.report import Report
+from recolab.data.table import Table
+from recolab.evaluation import diagnostics
+from recolab.evaluation.metrics import metrics
+from recolab.evaluation.predictions import Predictions
+from recolab.models.bundle import Bundle
+
+ROWS_PER_CALL = 200_000
+MAX_TRAINING_ROWS_SHOWN = 20_000
+
+
+def predict_rows(bundle: Bundle, table: Table, rows: np.ndarray) -> Predictions:
+    parts = np.array_split(rows, 1 + len(rows) // ROWS_PER_CALL)
+    values = np.concatenate([bundle.predict_matrix(table.inputs[part]) for part in parts])
+    return Predictions.on_rows(table, rows, values, bundle.card)
+
+
+def with_working_point(bundle: Bundle, validation: Predictions, efficiency: float) -> Bundle:
+    if len(validation.classes) != 2:
+        return bundle
+    cut = validation.rocs[validation.classes[1]].cut_at(efficiency)
+    return bundle.described(working_point=cut, signal_efficiency=efficiency)
+
+
+def summary(judged: Predictions) -> Report:
+    """The metrics, and the curves as series, which MLflow's UI overlays across runs.
+
+    A step is the signal efficiency in percent, or the target in thousandths of its unit.
+    """
+    if judged.classes:
+        curves = judged.rocs.values()
+        rejection = [
+            (e, 1 - float(np.mean([c.background_at(e / 100) for c in curves])))
+            for e in range(0, 101, 2)
+        ]
+        return Report(metrics(judged), {"roc_curve": rejection})
+    points = judged.curve.inner
+    steps = [round(1000 * target) for target in points["target"]]
+    if len(set(steps)) < len(steps) or any(abs(step) > 2**53 for step in steps):
+        steps = list(range(len(steps)))
+    series = {
+        f"{n}_curve": list(zip(steps, points[n], strict=True)) for n in ("resolution", "bias")
+    }
+    return Report(metrics(judged), series)
+
+
+def prediction_speed(bundle: Bundle, table: Table) -> Report:
+    inputs = table.inputs[:5000]
+    started = time.perf_counter()
+    bundle.predict_matrix(inputs)
+    return Report({"predict_rows_per_second": len(inputs) / (time.perf_counter() - started)})
+
+
+def standard_plots(judged: Predictions) -> Report:
+    """What can be drawn from the predictions alone."""
+    return _classification(judged) if judged.classes else _regression(judged)
+
+
+def _regression(judged: Predictions) -> Report:
+    from recolab.evaluation import regression_plots as plots
+
+    figures = {"prediction": plots.prediction_against_target(judged)}
+    tables = {"resolution": judged.curve.points}
+    if judged.curve.rows:
+        figures |= {
+            "resolution": plots.resolution(judged),
+            "residuals": plots.gaussian_fits(judged),
+        }
+    if judged.terms:
+        tables["resolution_terms"] = pl.DataFrame([asdict(judged.terms)])
+    return Report(tables=tables, figures=figures)
+
+
+def _classification(judged: Predictions) -> Report:
+    from recolab.evaluation import classification_plots as plots
+
+    figures, tables = {"roc": plots.roc_curves(judged)}, {}
+    if len(judged.classes) > 2:
+        shares = diagnostics.confusion(judged)
+        figures["confusion"] = plots.confusion_matrix(shares, judged.classes)
+        columns = {f"as {name}": shares[:, index] for index, name in enumerate(judged.classes)}
+        tables["confusion"] = pl.DataFrame({"class": judged.classes} | columns)
+    elif judged.card.working_point is not None:
+        for column, edges in judged.dataset.spectator_bins.items():
+            if column in judged.frame and judged.frame[column].cast(pl.Float64).is_finite().any():
+                name = f"efficiency_by_{column}"
+                tables[name] = diagnostics.efficiency_in_bins(judged, column, edges)
+                figures[name] = plots.efficiency_in_bins(tables[name], column)
+    return Report(tables=tables, figures=figures)
+
+
+def classifier_checks(
+    bundle: Bundle, table: Table, validation: Predictions, test: Predictions
+) -> Report:
+    """Inputs, ranking and the cut scan guide choices, so they use validation rows."""
+    from recolab.evaluation import classification_plots as plots
+
+    inputs = table.inputs[table.rows("val")]
+    ranked = diagnostics.rank_inputs(bundle, inputs, validation)
+    leading = set(ranked["input"].head(plots.MAX_INPUTS))
+    names = [name for name in table.features if name in leading]
+    inputs = inputs[:, [table.features.index(name) for name in names]]
+    training = predict_rows(bundle, table, _some_of_each_class(table, table.rows("train")))
+    probabilities = {
+        name: diagnostics.kolmogorov_smirnov(
+            *diagnostics.own_scores(training, index), *diagnostics.own_scores(test, index)
+        )
+        for index, name in enumerate(table.classes)
+    }
+    tables = {"ranking": ranked}
+    figures = {
+        "ranking": plots.ranking(ranked),
+        "inputs": plots.input_distributions(inputs, names, validation),
+        "correlations": plots.correlation_matrices(inputs, names, validation),
+        "overtraining": plots.overtraining(training, test, probabilities),
+    }
+    if len(table.classes) == 2:
+        background, signal = np.bincount(table.target.astype(int), table.weight)
+        tables["cut_scan"] = diagnostics.cut_scan(validation, signal, background)
+        figures["cut_scan"] = plots.cut_scan(tables["cut_scan"], bundle.working_point)
+    return Report({"overtraining_ks_probability": min(probabilities.values())}, {}, tables, figures)
+
+
+def _some_of_each_class(table: Table, rows: np.ndarray) -> np.ndarray:
+    groups = (rows[table.target[rows] == index] for index in range(len(table.classes)))
+    return np.concatenate([group[:: 1 + len(group) // MAX_TRAINING_ROWS_SHOWN] for group in groups])

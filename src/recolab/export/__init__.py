@@ -1,0 +1,37 @@
+"""A bundle as ONNX, as a C++ header or as a folder. Each export checks itself before it appears."""
+
+from pathlib import Path
+
+from recolab.base.errors import InputError
+from recolab.base.files import atomic, check_output
+from recolab.models.bundle import Bundle
+from recolab.models.storage import load_bundle, save_bundle
+from recolab.models.wrapped import Wrapped
+
+HEADER_SUFFIXES = (".hpp", ".h", ".hh", ".hxx")
+
+
+def export_model(bundle: Bundle, output: Path) -> str:
+    """Write the format that the name says, and return how it was checked."""
+    if not output.suffix:
+        if output.exists():
+            raise InputError(f"{output} exists already; a bundle needs a new folder.")
+        save_bundle(bundle, output)
+        load_bundle(output)
+        return "a bundle folder, which loads"
+    if output.suffix not in (".onnx", *HEADER_SUFFIXES):
+        raise InputError(f"Cannot export to {output}: use .onnx, .hpp, or a folder without a dot.")
+    if isinstance(bundle.form, Wrapped):
+        raise InputError(
+            "Only trees and networks export to ONNX and C++, and this is a scikit-learn model. "
+            "Use `recolab predict`, or train model=bdt or model=mlp."
+        )
+    check_output(output)
+    with atomic(output) as draft:
+        if output.suffix == ".onnx":
+            from recolab.export.onnx_graph import write_onnx
+
+            return write_onnx(bundle, draft)
+        from recolab.export.header import write_header
+
+        return write_header(bundle, draft, output.stem)

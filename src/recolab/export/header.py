@@ -1,0 +1,214 @@
+"""A bundle as one C++17 header. The code stands in `templates/`; this file fills in the numbers."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from recolab.base.errors import RecolabError
+from recolab.export.probes import allowed_difference, check_agreement, expected, probe_inputs
+from recolab.models.bundle import Bundle
+from recolab.models.dense import SELU_ALPHA, SELU_SCALE, Dense
+from recolab.models.forest import Forest
+from recolab.models.scaling import HARD_LIMIT
+
+LANES = 8
+CARRIED_ROWS = 6
+CHECKED_ROWS = 1000
+ACTIVATIONS = {
+    "relu": "x > 0 ? x : 0",
+    "elu": "x > 0 ? x : exponential(x) - 1",
+    "selu": f"{SELU_SCALE}f * (x > 0 ? x : {SELU_ALPHA}f * (exponential(x) - 1))",
+    "silu": "x / (1 + exponential(-x))",
+    "tanh": "1 - 2 / (1 + exponential(2 * x))",
+    "gaussian": "exponential(-0.5f * x * x)",
+}
+# C++'s keywords, and global names of the standard headers that a file is likely to be called.
+RESERVED = """alignas alignof and asm auto bool break case catch char class concept const constexpr
+continue default delete do double else enum explicit export extern false float for friend goto if
+inline int long mutable namespace new not nullptr operator or private protected public register
+requires return short signed sizeof static struct switch template this throw true try typedef
+typename union unsigned using virtual void volatile while xor std main linux unix time clock index
+random rand exp log pow gamma signal select read write link remove exit free system round floor
+abs div sin cos tan erf nan y0 y1 yn j0 j1 jn"""
+
+
+def write_header(bundle: Bundle, path: Path, stem: str) -> str:
+    namespace = namespace_for(stem)
+    path.write_text(to_header(bundle, namespace))
+    compiler = next(
+        filter(None, map(shutil.which, [os.getenv("CXX", "c++"), "g++", "clang++"])), None
+    )
+    if compiler is None:
+        return f"no C++ compiler was found, so call {namespace}::self_test() where you compile it"
+    inputs = probe_inputs(bundle, CHECKED_ROWS)
+    found = run_header(path, namespace, inputs, [compiler, "-O1"])
+    return check_agreement(bundle, inputs, found, f"the compiled namespace {namespace}")
+
+
+def run_header(path: Path, namespace: str, inputs: np.ndarray, compiler: list[str]) -> np.ndarray:
+    """Compile the header into a small program, and return its predictions for these inputs."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "check")
+        source = _template("check.cpp").substitute(namespace=namespace)
+        command = [
+            *compiler,
+            "-std=c++17",
+            "-include",
+            str(path.absolute()),
+            "-xc++",
+            "-",
+            "-o",
+            str(program),
+        ]
+        try:
+            subprocess.run(command, input=source.encode(), capture_output=True, check=True)
+            result = subprocess.run(
+                [program], input=inputs.tobytes(), capture_output=True, check=True
+            )
+        except subprocess.CalledProcessError as error:
+            lines = error.stderr.decode(errors="replace").splitlines()
+            reason = next((line for line in lines if "error" in line), "its self-test failed")
+            raise RecolabError(
+                f"The header does not work, so it was not written: {reason}"
+            ) from error
+    return np.frombuffer(result.stdout, np.float32)
+
+
+def namespace_for(stem: str) -> str:
+    """
+    >>> [namespace_for(stem) for stem in ("out", "2024 best-bdt", "class")]
+    ['out', 'model_2024_best_bdt', 'class_model']
+    """
+    name = re.sub(r"[^A-Za-z0-9]+", "_", stem).strip("_")
+    return (
+        f"{name}_model"
+        if name in RESERVED.split()
+        else name
+        if name[:1].isalpha()
+        else f"model_{name}"
+    )
+
+
+def to_header(bundle: Bundle, namespace: str) -> str:
+    card, form, output = bundle.card, bundle.form, bundle.card.output
+    inputs = probe_inputs(bundle, CARRIED_ROWS)
+    wanted = expected(bundle, inputs)
+    derived = [f"{name} = {text}" for name, text in card.derived_inputs.items()]
+    baseline = output.baseline
+    facts = [
+        f"inline constexpr const char* run_id = {_string(card.run_id or '')};",
+        f"inline constexpr const char* unit = {_string(card.dataset.unit)};",
+        _strings("feature_names", card.features),
+        _strings("derived_features", derived),
+        _strings("class_names", card.classes),
+    ]
+    if card.working_point is not None:
+        facts.append(f"// Keeps {card.signal_efficiency:.0%} of the validation signal.")
+        facts.append(f"inline constexpr float working_point = {_float(card.working_point)};")
+    constants = [
+        _array("bool", "required", bundle.required.astype(int)),
+        f"inline constexpr double scale = {output.scale!r}, offset = {output.offset!r};",
+        f"inline constexpr Link link = Link::{output.link};",
+        f"inline constexpr int baseline_input = {baseline.input if baseline else -1};",
+        f"inline constexpr double slope = {baseline.slope if baseline else 0!r};",
+        f"inline constexpr double intercept = {baseline.intercept if baseline else 1!r};",
+        _array("double", "knots", np.array(output.knots or [0.0])),
+        _array("double", "shifts", np.array(output.shifts or [0.0])),
+        _array("std::int32_t", "test_features", inputs.view(np.int32)),
+        _array("std::int32_t", "test_outputs", wanted.astype(np.float32).view(np.int32)),
+        f"inline constexpr float test_tolerance = {_float(allowed_difference(wanted))};",
+    ]
+    assert isinstance(form, Forest | Dense)
+    return _template("model.hpp").substitute(
+        namespace=namespace,
+        facts="\n".join(facts),
+        n_outputs=len(card.output_names),
+        constants="\n".join(constants),
+        form=_forest(form) if isinstance(form, Forest) else _dense(form),
+        one_output=_template("one_output.hpp").template if len(card.output_names) == 1 else "",
+    )
+
+
+def _forest(forest: Forest) -> str:
+    """Trees of like depth walk together. The last group is filled up with a leaf worth zero."""
+    order = np.argsort(-forest.depths, kind="stable")
+    nodes, padding = forest.steps(), (0, -len(order) % LANES)
+    arrays = {
+        "nodes": np.r_[nodes, 0, 0, len(nodes)],
+        "roots": np.pad(3 * forest.roots[order], padding, constant_values=len(nodes)),
+        "outputs": np.pad(forest.output[order], padding),
+        "depths": forest.depths[order][::LANES],
+    }
+    lines = [_array("std::int32_t", name, values) for name, values in arrays.items()]
+    return _template("forest.hpp").substitute(
+        arrays="\n".join([*lines, _array("double", "bias", forest.bias)])
+    )
+
+
+def _dense(dense: Dense) -> str:
+    scaling = dense.scaling
+    lines = [
+        _array("float", name, getattr(scaling, name)) for name in ("centre", "factor", "softness")
+    ]
+    lines.append(
+        f"inline constexpr std::array<int, {len(scaling.flagged)}> flagged = {{{_joined(scaling.flagged.tolist())}}};"
+    )
+    calls = []
+    for number, (weight, bias) in enumerate(zip(dense.weights, dense.biases, strict=True)):
+        lines += [
+            _array("float", f"weights{number}", weight),
+            _array("float", f"biases{number}", bias),
+        ]
+        is_hidden = str(number + 1 < len(dense.weights)).lower()
+        calls.append(
+            f"  const auto x{number + 1} = layer<{is_hidden}>(x{number}, weights{number}, biases{number});"
+        )
+    return _template("dense.hpp").substitute(
+        arrays="\n".join(lines),
+        activation=ACTIVATIONS[dense.activation],
+        limit=_float(HARD_LIMIT),
+        layers="\n".join(calls),
+        last=f"x{len(calls)}",
+    )
+
+
+def _template(name: str) -> Template:
+    return Template((resources.files(__package__) / "templates" / name).read_text())
+
+
+def _array(kind: str, name: str, values: np.ndarray) -> str:
+    numbers = values.ravel().tolist()
+    return f"inline constexpr {kind} {name}[] = {{{_joined(map(_float, numbers) if kind == 'float' else numbers)}}};"
+
+
+def _joined(values: Iterable[object]) -> str:
+    texts = list(map(str, values))
+    return ",\n".join(",".join(texts[start : start + 9]) for start in range(0, len(texts), 9))
+
+
+def _float(value: float) -> str:
+    return f"{value:.8e}f"
+
+
+def _strings(name: str, texts: list[str]) -> str:
+    return f"inline constexpr std::array<const char*, {len(texts)}> {name} = {{{', '.join(map(_string, texts))}}};"
+
+
+def _string(text: str) -> str:
+    r"""Users' text goes only into string literals, with whatever could end one escaped.
+
+    >>> print(_string('a"b\\??/'))
+    "a\042b\134\077\077/"
+    """
+    plain = (
+        chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in text.encode()
+    )
+    return '"' + "".join(plain) + '"'

@@ -1,0 +1,7 @@
+
+// The regressed value, or the signal probability.
+inline float predict(const float* features) {
+  float out;
+  predict(features, &out);
+  return out;
+}

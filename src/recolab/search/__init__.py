@@ -1,0 +1,1 @@
+"""Many runs at once: grids, Optuna searches and forward feature selection."""

@@ -1,0 +1,93 @@
+"""Greedy forward feature selection, with the JUNO paper's stopping rule."""
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import yaml
+
+from recolab.base.errors import InputError
+from recolab.base.files import atomic, check_output
+from recolab.base.progress import note
+from recolab.base.report import Report
+from recolab.config import Config
+from recolab.evaluation.metrics import direction, objective
+from recolab.pipeline import Tables
+from recolab.search.candidates import Candidates, Effort
+from recolab.search.launch import Launch
+from recolab.tracking.outbox import post
+from recolab.tracking.provenance import config_yaml, describe, run_name
+
+# Successive halving: each round keeps this many candidates for the next, dearer one.
+SCREENING = [(Effort.SKETCH, 12), (Effort.ONE_FOLD, 4)]
+
+
+@dataclass(frozen=True)
+class Selected:
+    features: list[str]
+    steps: pl.DataFrame
+    everything: dict[str, float]
+    metric: str
+    output: Path
+    run_id: str
+
+
+def select(launch: Launch) -> Selected:
+    if len(launch.points) > 1:
+        raise InputError("A selection takes one config, not a grid.")
+    started, config, tables = time.time(), launch.points[0].config, Tables()
+    table = tables.of(config)
+    output = Path(config.selection.output or f"{run_name(config)}_selected.yaml")
+    check_output(output, map(Path, table.files))
+    metric = objective(config.selection.metric, table)
+    candidates = Candidates(config, tables, metric, launch)
+    (everything,) = candidates.statistics([table.features])
+    steps = forward(config, table.features, candidates, everything)
+
+    chosen = steps["feature"].to_list()
+    text = yaml.safe_dump({"columns": chosen}, allow_unicode=True)
+    with atomic(output) as draft:
+        draft.write_text(f"# Chosen by recolab select, the most useful first.\n{text}")
+
+    from recolab.search.plots import selection_figures
+    from recolab.tracking.upload import run_id
+
+    series = {f"cv/{name}": list(enumerate(steps[name], 1)) for name in steps.columns[1:]}
+    figures = selection_figures(steps, everything, metric)
+    report = Report({"n_features": len(chosen)}, series, {"steps": steps}, figures)
+    report |= Report(everything).under("all_features")
+    record = describe(
+        config, table, report, "selection", name=f"{run_name(config)} selection", started=started
+    )
+    post(record, report, {"features.yaml": text, "config.yaml": config_yaml(config)})
+    return Selected(chosen, steps, everything, metric, output, run_id(record.key))
+
+
+def forward(
+    config: Config, features: list[str], candidates: Candidates, everything: dict[str, float]
+) -> pl.DataFrame:
+    """Add the best feature until the score is within one standard deviation of that with all."""
+    metric, sign = candidates.metric, direction(candidates.metric)
+    goal = sign * everything[f"{metric}_mean"] + everything[f"{metric}_std"]
+    if not math.isfinite(goal):
+        raise InputError(
+            f"{metric} is not finite on folds of this size. Choose another selection.metric."
+        )
+    chosen: list[str] = []
+    steps = []
+    while len(chosen) < min(len(features), config.selection.max_features or len(features)):
+        baseline = None if chosen else config.target.ratio_to  # no model fits without it
+        pool = [baseline] if baseline else [name for name in features if name not in chosen]
+        for effort, kept in [*([] if config.selection.exhaustive else SCREENING), (Effort.FULL, 1)]:
+            if len(pool) > kept:
+                losses = candidates.losses([[*chosen, name] for name in pool], effort)
+                pool = [name for _, name in sorted(zip(losses, pool, strict=True))[:kept]]
+        chosen += pool
+        (statistics,) = candidates.statistics([chosen])
+        steps.append({"feature": chosen[-1]} | statistics)
+        note(f"{len(chosen)}. {chosen[-1]}: {metric} {statistics[f'{metric}_mean']:.5g}")
+        if sign * statistics[f"{metric}_mean"] <= goal:
+            break
+    return pl.DataFrame(steps)

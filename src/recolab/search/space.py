@@ -1,0 +1,102 @@
+"""A search space: its points, and the config at each."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from recolab.base.errors import InputError
+from recolab.base.settings import checked
+from recolab.config import Config, Model, Parameter
+
+Values = dict[str, Any]
+MAX_GRID = 10_000
+
+
+@dataclass(frozen=True)
+class Space:
+    """`models` holds the composed model for each choice of the axis `model`."""
+
+    base: Config
+    axes: dict[str, Parameter]
+    models: dict[str, Model]
+
+    def check(self) -> None:
+        """Try both ends of every axis on the schema, before any work."""
+        for position, (key, axis) in enumerate(self.axes.items()):
+            if key != "seed" and key.split(".")[0] not in ("model", "target"):
+                raise InputError(
+                    f"search.space has {key}, but a search reads its data once and varies only "
+                    "model, target and seed. Vary the rest as a grid, with -m."
+                )
+            for other in axis.when:
+                if other not in list(self.axes)[:position]:
+                    raise InputError(
+                        f"search.space.{key} depends on {other}, which must come before it."
+                    )
+            for model in self.models or [None]:
+                context = {} if model is None else {"model": model}
+                if model is None or model in _listed(axis.when.get("model", model)):
+                    for value in axis.choices or (axis.low, axis.high):
+                        self.config(context | {key: value})
+
+    def config(self, values: Values) -> Config:
+        name = values.get("model", self.base.model_name)
+        model = self.models.get(name, self.base.model)
+        fields = dict(self.base) | {
+            "model": model.model_dump(),
+            "target": self.base.target.model_dump(),
+        }
+        for key, value in values.items():
+            if key != "model":
+                *parents, last = key.split(".")
+                node = fields
+                for parent in parents:
+                    node = node.setdefault(parent, {})
+                node[last] = value
+        return checked(Config, fields | {"model_name": name, "search": None})
+
+    def suggest(self, trial: Any) -> Values:
+        values: Values = {}
+        for key, axis in self.axes.items():
+            if not _applies(axis, values):
+                continue
+            if axis.choices:
+                values[key] = trial.suggest_categorical(key, axis.choices)
+            else:
+                suggest = trial.suggest_int if _is_integer(axis) else trial.suggest_float
+                values[key] = suggest(key, axis.low, axis.high, log=axis.log)
+        return values
+
+    def grid(self) -> list[Values]:
+        points = list(itertools.islice(self._expand({}, list(self.axes)), MAX_GRID + 1))
+        if len(points) > MAX_GRID:
+            raise InputError(f"The grid has more than {MAX_GRID:,} points; use search.sampler=tpe.")
+        return points
+
+    def _expand(self, values: Values, keys: list[str]) -> Iterator[Values]:
+        if not keys:
+            yield values
+            return
+        axis = self.axes[keys[0]]
+        if not _applies(axis, values):
+            yield from self._expand(values, keys[1:])
+            return
+        if not axis.choices and not _is_integer(axis):
+            raise InputError(f"A grid needs choices or whole numbers for search.space.{keys[0]}.")
+        for value in axis.choices or range(int(axis.low or 0), int(axis.high or 0) + 1):
+            yield from self._expand(values | {keys[0]: value}, keys[1:])
+
+
+def _is_integer(axis: Parameter) -> bool:
+    return isinstance(axis.low, int) and isinstance(axis.high, int)
+
+
+def _applies(axis: Parameter, values: Values) -> bool:
+    return all(
+        key in values and values[key] in _listed(wanted) for key, wanted in axis.when.items()
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,188 @@
+"""A long-lived worker: it prepares the data once and takes trials until none is left."""
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import optuna
+from optuna.trial import TrialState
+
+from recolab.base.errors import InputError
+from recolab.base.files import digest
+from recolab.base.progress import note
+from recolab.base.report import Report, Series
+from recolab.config import Config, Search
+from recolab.data.table import Table
+from recolab.evaluation.metrics import direction
+from recolab.folds import Fold, fold_statistics, one_of_folds, plain_split, run_fold
+from recolab.pipeline import Tables
+from recolab.search.journal import Journal
+from recolab.search.space import Space
+from recolab.tracking.outbox import post
+from recolab.tracking.provenance import describe
+from recolab.tracking.record import Record, Tag
+
+# The steps at which a trial may be pruned: numbers of trees, or of epochs.
+RUNGS = {
+    "trees": [16, 32, 64, 128, 256, 512, 1024, 2048],
+    "network": [4, 8, 16, 32, 64, 128, 256],
+    "estimator": [],
+}
+STATUS = {TrialState.COMPLETE: "FINISHED", TrialState.PRUNED: "KILLED", TrialState.FAIL: "FAILED"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What every worker of one launch needs. `token` tells that launch from an earlier one."""
+
+    folder: Path
+    space: Space
+    settings: Search
+    metric: str
+    fingerprint: str
+    parent: str
+    token: str
+    deadline: float
+
+
+class Pruning:
+    """Hands Optuna the best hold-out loss so far at each rung."""
+
+    def __init__(self, trial: optuna.Trial, config: Config, enabled: bool) -> None:
+        self.trial, self.rungs = trial, list(RUNGS[config.model.kind]) if enabled else []
+        self.curve: Series = []
+        # Losses of different kinds stand at different steps, so that they are never compared.
+        kind = config.model.model_dump(include={"kind", "loss", "stop_on"})
+        self.offset = int(digest(kind, config.target.model_dump()), 16) % 10_000 * 10_000
+
+    def __call__(self, step: int, loss: float) -> None:
+        self.curve.append((step, loss))
+        if self.rungs and step >= self.rungs[0]:
+            self._report()
+            if self.trial.should_prune():
+                raise optuna.TrialPruned
+
+    def finish(self) -> None:
+        """A trial that stopped early still sets the bar for those that run longer."""
+        while self.rungs:
+            self._report()
+
+    def _report(self) -> None:
+        self.trial.report(min(loss for _, loss in self.curve), self.offset + self.rungs.pop(0))
+
+
+def work(plan: Plan, tables: Tables, limit: float = math.inf) -> None:
+    table, journal = tables.of(plan.space.base), Journal(plan.folder)
+    if table.fingerprint != plan.fingerprint:
+        raise InputError("The data changed while the search was running.")
+    folds: dict[object, list[Fold]] = {}
+    while (
+        limit > 0
+        and time.time() < plan.deadline
+        and journal.study.user_attrs["token"] == plan.token
+    ):
+        trial = journal.ask(plan.space, plan.settings.sampler, plan.settings.trials)
+        if trial is None:
+            return
+        limit -= 1
+        _run_trial(plan, journal, trial, table, folds)
+
+
+def _run_trial(
+    plan: Plan, journal: Journal, trial: optuna.Trial, table: Table, folds: dict[object, list[Fold]]
+) -> None:
+    trial.set_user_attr("begun", True)
+    config, started = plan.space.config(trial.params), time.time()
+    pruning = Pruning(trial, config, plan.settings.prune)
+    report, state, error = Report(), TrialState.COMPLETE, None
+    try:
+        if config.target not in folds:
+            folds.clear()
+            folds[config.target] = _folds(config, table)
+        report = _evaluate(config, folds[config.target], pruning)
+        if not math.isfinite(report.metrics.get(plan.metric, math.nan)):
+            raise ArithmeticError(f"{plan.metric} is not finite")
+        pruning.finish()
+    except optuna.TrialPruned:
+        report, state = Report(series={"val/loss": pruning.curve}), TrialState.PRUNED
+    except Exception as failure:
+        state, error = (
+            TrialState.FAIL,
+            f"{failure}".splitlines()[0] if str(failure) else repr(failure),
+        )
+    score = report.metrics.get(plan.metric)
+    with journal.lock:
+        if journal.study.user_attrs["token"] != plan.token:
+            return  # a later launch has taken the study over, and this trial with it
+        trial.set_user_attr("result", {"metrics": report.metrics, "error": error})
+        post(trial_record(plan, table, trial.params, state, report, error, started))
+        journal.study.tell(
+            trial,
+            direction(plan.metric) * score
+            if score is not None and state == TrialState.COMPLETE
+            else None,
+            state,
+        )
+    outcome = error or ("pruned" if score is None else f"{plan.metric} {score:.5g}")
+    note(f"Trial {trial_name(trial.params)}: {outcome}")
+
+
+def _folds(config: Config, table: Table) -> list[Fold]:
+    count = config.cv.folds
+    return (
+        [one_of_folds(config, table, n, count) for n in range(count)]
+        if count
+        else [plain_split(config, table)]
+    )
+
+
+def _evaluate(config: Config, folds: list[Fold], pruning: Pruning) -> Report:
+    """With folds, the `val/` metrics are their means and the curves are the first one's."""
+    results = [run_fold(config, fold, None if n else pruning) for n, fold in enumerate(folds)]
+    report = results[0].training | results[0].scores.under("val")
+    if len(results) == 1:
+        return report
+    statistics = fold_statistics([result.metrics for result in results])
+    names = [name for name in results[0].scores.metrics if f"{name}_mean" in statistics]
+    means = {f"val/{name}": statistics[f"{name}_mean"] for name in names}
+    means |= {name: statistics[f"{name}_mean"] for name in results[0].training.metrics}
+    return Report(means, report.series) | Report(statistics).under("cv")
+
+
+def trial_name(values: dict[str, object]) -> str:
+    return " ".join(
+        f"{key.removeprefix('model.')}={f'{value:.3g}' if isinstance(value, float) else value}"
+        for key, value in values.items()
+    )
+
+
+def trial_record(
+    plan: Plan,
+    table: Table,
+    values: dict[str, object],
+    state: TrialState,
+    report: Report,
+    error: str | None,
+    started: float,
+) -> Record:
+    """Keyed by its point, so that a trial which is run again replaces its own run."""
+    tags = {Tag.OUTCOME: "pruned"} if state == TrialState.PRUNED else {}
+    tags |= {"mlflow.note.content": error} if error else {}
+    if plan.space.base.cv.folds:  # fold means are no figures of the validation rows
+        tags[Tag.data("val")] = digest(plan.fingerprint, plan.space.base.cv.folds)
+    fields = {
+        "name": trial_name(values)[:200],
+        "key": digest(plan.parent, values),
+        "parent": plan.parent,
+    }
+    return describe(
+        plan.space.config(values),
+        table,
+        report,
+        "trial",
+        tags=tags,
+        status=STATUS[state],
+        started=started,
+        **fields,
+    )

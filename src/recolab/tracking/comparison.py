@@ -1,0 +1,133 @@
+"""Ranking runs. Only those judged on the same rows are ranked together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from recolab.base.errors import InputError, unknown
+from recolab.evaluation.bootstrap import Difference, paired_difference
+from recolab.evaluation.metrics import direction, scorer
+from recolab.tracking.record import Tag
+from recolab.tracking.runs import Run
+from recolab.tracking.store import connected, search
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_OVERLAID = 10
+PAIRED = (
+    "mape",
+    "rmse",
+    "a_tilde",
+    "max_bias",
+    "auc",
+    "background_at_85",
+    "accuracy",
+    "efficiency",
+    "background",
+)
+
+
+@dataclass(frozen=True)
+class Group:
+    """`ranked` has the best first. `unranked` are unfinished, or lack a finite value."""
+
+    data: str
+    metric: str
+    ranked: list[Run]
+    unranked: list[Run]
+
+    @property
+    def split(self) -> str:
+        return "test" if self.metric.startswith("test/") else "val"
+
+    def differing_params(self) -> list[str]:
+        """The settings that not all runs share. A model's are compared within its own kind."""
+        runs = [run.params for run in self.ranked + self.unranked]
+        kinds = [
+            [p for p in runs if p.get("model.kind") == kind]
+            for kind in {p.get("model.kind") for p in runs}
+        ]
+        return [
+            key
+            for key in dict.fromkeys(key for params in runs for key in params)
+            if any(
+                len({params.get(key) for params in peers}) > 1
+                for peers in (kinds if key.startswith("model.") else [runs])
+            )
+        ]
+
+    def against_best(self, count: int) -> dict[str, Difference]:
+        """The paired difference to the best run, for the next `count`."""
+        split, _, name = self.metric.partition("/")
+        runs = [run for run in self.ranked[: count + 1] if run.has_model]
+        if split not in ("val", "test") or name not in PAIRED or runs[:1] != self.ranked[:1]:
+            return {}
+        return {run.run_id: paired(run, runs[0], self.metric) for run in runs[1:]}
+
+    def overlay(self) -> "Figure":
+        from recolab.evaluation.run_plots import overlay
+
+        runs = [run for run in self.ranked if run.has_model][:MAX_OVERLAID]
+        if not runs:
+            raise InputError("No ranked run has saved predictions to draw.")
+        return overlay(
+            {f"{r.name} ({r.run_id[:6]})": r.judged(self.split) for r in runs}, self.split
+        )
+
+
+def paired(first: Run, second: Run, metric: str) -> Difference:
+    split, name = metric.split("/", 1)
+    one, other = first.judged(split), second.judged(split)
+    return paired_difference(scorer(name, one), scorer(name, other), one.frame["event"].to_numpy())
+
+
+def list_runs(experiment: str | None = None, trials: bool = False) -> list[Run]:
+    with connected() as client:
+        names = {found.name: found.experiment_id for found in client.search_experiments()}
+        if experiment is not None and experiment not in names:
+            raise unknown("experiment", experiment, names)
+        ids = [names[experiment]] if experiment else list(names.values())
+        kinds = ["model", "trial"] if trials else ["model"]
+        found = [
+            run for kind in kinds for run in search(client, f"tags.`{Tag.KIND}` = '{kind}'", ids)
+        ]
+        return [Run(client, run) for run in sorted(found, key=lambda run: -run.info.start_time)]
+
+
+def rank(runs: Sequence[Run], metric: str | None = None) -> list[Group]:
+    """One group for each set of judged rows, that of the first rankable run first."""
+    if not runs:
+        raise InputError("The store has no runs to compare.")
+    known = {
+        name for run in runs for name in run.metrics if not name.endswith(("_error", "_curve"))
+    }
+    if metric is not None and metric not in known:
+        if f"val/{metric}" not in known:
+            raise unknown("metric", metric, known)
+        metric = f"val/{metric}"
+    split = "test" if metric and metric.startswith("test/") else "val"
+    by_data: dict[str, list[Run]] = {}
+    for run in runs:
+        by_data.setdefault(run.tags.get(Tag.data(split), run.run_id), []).append(run)
+    groups = [
+        _ranked(data, members, metric or f"val/{members[0].tags.get(Tag.METRIC)}")
+        for data, members in by_data.items()
+    ]
+    return sorted(groups, key=lambda group: not group.ranked)
+
+
+def _ranked(data: str, runs: list[Run], metric: str) -> Group:
+    good: list[Run] = []
+    bad: list[Run] = []
+    for run in runs:
+        (good if run.state == "finished" and is_measured(run, metric) else bad).append(run)
+    # In a tie, a run with a model comes before the trial that it repeats.
+    good.sort(key=lambda run: (direction(metric) * run.metrics[metric], not run.has_model))
+    return Group(data, metric, good, bad)
+
+
+def is_measured(run: Run, metric: str) -> bool:
+    """MLflow stores infinity as the largest double."""
+    return abs(run.metrics.get(metric, math.nan)) < 1e308

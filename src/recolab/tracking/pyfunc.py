@@ -1,0 +1,50 @@
+"""A bundle as an MLflow pyfunc. Stored models name this module, so it must keep its place."""
+
+import warnings
+from importlib import metadata
+from pathlib import Path
+
+from recolab.models.bundle import Bundle
+from recolab.models.storage import load_bundle, load_card
+
+BUNDLE_ARTIFACT = "model/data/bundle"
+
+
+def bundle_in(folder: Path) -> Path:
+    """The bundle in a downloaded MLflow model or run, or else the folder itself."""
+    inner = (folder / BUNDLE_ARTIFACT, folder / BUNDLE_ARTIFACT.removeprefix("model/"))
+    return next((path for path in inner if path.is_dir()), folder)
+
+
+def save_pyfunc(bundle: Path, folder: Path, run_id: str) -> None:
+    import mlflow.pyfunc
+    import numpy as np
+    from mlflow.models import Model, ModelSignature
+    from mlflow.types.schema import Array, ColSpec, DataType, Schema, TensorSpec
+
+    card = load_card(bundle)
+    # All doubles: over REST, 3.7 in an integer column would silently become 3.
+    types = {"number": DataType.double, "list": Array(DataType.double), "text": DataType.string}
+    inputs = Schema([ColSpec(types[kind], name) for name, kind in card.sources.items()])
+    shape = (-1, len(card.classes)) if len(card.classes) > 2 else (-1,)
+    warnings.filterwarnings("ignore", ".*An input example was not provided")
+    mlflow.pyfunc.save_model(
+        str(folder),
+        loader_module=__name__,
+        data_path=str(bundle),
+        mlflow_model=Model(run_id=run_id, artifact_path="model"),
+        signature=ModelSignature(inputs, Schema([TensorSpec(np.dtype(float), shape)])),
+        pip_requirements=[f"recolab=={metadata.version('recolab')}"],
+    )
+
+
+def _load_pyfunc(path: str) -> "Served":
+    return Served(load_bundle(Path(path)))
+
+
+class Served:
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+
+    def predict(self, frame: object) -> object:
+        return self.bundle.predict(frame)
