@@ -9,7 +9,7 @@ loss: mape
 optimizer: adam
 learning_rate: 0.0016
 schedule: exponential
-decay: 0.93
+decay: 0.95
 weight_decay: 0
 batch_size: 1024
 epochs: 500
