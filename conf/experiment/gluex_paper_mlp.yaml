@@ -1,11 +1,6 @@
 # @package _global_
-# The experiment's 8-11-1 network, with scaling that outliers cannot set.
+# The experiment's network on the paper's eight variables.
 defaults:
   - override /dataset: gluex
   - override /features: gluex_eight
-  - override /model: mlp
-
-model:
-  depth: 1
-  width: 11
-  activation: gaussian
+  - override /model: gluex_deployed

@@ -30,7 +30,7 @@ EVENTS_PER_THREAD = 1000
 class GlueX(Detector):
     """Photons (Type 0) against split-offs (Type 2). `docs/gluex.md` describes each key."""
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     extraction_keys: ClassVar[tuple[str, ...]] = ("energy_correction", "resolutions")
     events_per_shard: ClassVar[int] = 5000
 
@@ -52,6 +52,7 @@ class GlueX(Detector):
     energy_correction: EnergyCorrection = Field(default_factory=EnergyCorrection)
     resolutions: Resolutions = Field(default_factory=Resolutions)
     reaction: Literal["omega", "mixed"] = "omega"
+    geant4_config: str = "geant4-config"
     inclusive_path: str | None = None
     comparison_path: str | None = None
 
@@ -83,3 +84,17 @@ class GlueX(Detector):
             return shower_table(events[start:stop], self.energy_correction, self.resolutions)
 
         return pl.concat(map_ranges(part, len(events), EVENTS_PER_THREAD))
+
+    def simulate(self, first: int, count: int, seed: int) -> Iterator[pl.DataFrame]:
+        from recolab.detectors.gluex.simulation import simulate
+
+        numbers = range(first, first + count)
+        return simulate(self.reaction, numbers, seed, self.resolutions, self.geant4_config)
+
+    def simulation_settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include={"reaction", "resolutions"})
+
+    def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
+        from recolab.detectors.gluex.study import study
+
+        return study(self, bundle, tables)

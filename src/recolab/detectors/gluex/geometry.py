@@ -1,4 +1,4 @@
-"""The forward calorimeter and the constants of nature, in cm, ns and GeV."""
+"""The detector, the beam and the constants of nature, in cm, ns and GeV."""
 
 import numpy as np
 
@@ -8,6 +8,12 @@ PITCH = 4.0157
 BLOCK_LENGTH = 45.0
 FACE_Z = 624.9
 TARGET_Z = 65.0
+TARGET_LENGTH = 30.0
+
+BORE_RADIUS = 65.0  # inside the barrel calorimeter
+BARREL_END_Z = 406.0
+FIELD_END_Z = 370.0
+FIELD_TESLA = 1.7
 
 LIGHT_SPEED = 29.9792458
 LIGHT_SPEED_IN_GLASS = 15.0
@@ -16,6 +22,7 @@ PHOTON, PI0, PI_PLUS, PI_MINUS, PROTON = 22, 111, 211, -211, 2212
 MASS = {PHOTON: 0.0, PI0: 0.134977, PI_PLUS: 0.139570, PI_MINUS: 0.139570, PROTON: 0.938272}
 OMEGA_MASS = 0.78266
 OMEGA_WIDTH = 0.00868
+BEAM_WINDOW = (7.5, 9.0)
 
 
 def is_block(row: np.ndarray, column: np.ndarray) -> np.ndarray:

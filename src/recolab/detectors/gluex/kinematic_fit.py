@@ -42,17 +42,22 @@ class Fits(NamedTuple):
 
 def fit(particles: Particles, choices: np.ndarray) -> Fits:
     """Fit each row of `choices`, which holds the indices of six particles."""
-    px, py, pz = particles.momentum.T
-    transverse = np.hypot(px, py)
-    size, on_axis = np.hypot(transverse, pz), transverse == 0
+    size, axes = np.linalg.norm(particles.momentum, axis=1), local_axes(particles.momentum)
+    count = len(choices)
+    fits = Fits(np.full(count, np.inf), *(np.zeros((count, PARTICLES, n)) for n in (4, 3)))
+    _fit_all(size, axes, particles.mass, particles.errors, choices, fits)
+    return fits
+
+
+def local_axes(momentum: np.ndarray) -> np.ndarray:
+    """Unit vectors along each momentum, along θ and along φ, in shape (particles, 3, 3)."""
+    px, py, pz = momentum.T
+    transverse = np.sqrt(px**2 + py**2)
+    size, on_axis = np.sqrt(transverse**2 + pz**2), transverse == 0
     cos_phi, sin_phi = (px + on_axis) / (transverse + on_axis), py / (transverse + on_axis)
     cos, sin = pz / size, transverse / size
     along_theta, along_phi = (cos * cos_phi, cos * sin_phi, -sin), (-sin_phi, cos_phi, 0 * size)
-    axes = np.column_stack([particles.momentum / size[:, None], *along_theta, *along_phi])
-    count = len(choices)
-    fits = Fits(np.full(count, np.inf), *(np.zeros((count, PARTICLES, n)) for n in (4, 3)))
-    _fit_all(size, axes.reshape(-1, 3, 3), particles.mass, particles.errors, choices, fits)
-    return fits
+    return np.column_stack([momentum / size[:, None], *along_theta, *along_phi]).reshape(-1, 3, 3)
 
 
 def confidence_level(chi2: np.ndarray) -> np.ndarray:

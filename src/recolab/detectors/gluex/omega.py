@@ -13,13 +13,12 @@ from recolab.detectors.gluex.events import (
     read_numbers,
     read_particles,
 )
-from recolab.detectors.gluex.geometry import MASS, PI_MINUS, PI_PLUS, PROTON
+from recolab.detectors.gluex.geometry import BEAM_WINDOW, MASS, PI_MINUS, PI_PLUS, PROTON
 from recolab.detectors.gluex.jagged import owners, pairs_within
 from recolab.detectors.gluex.kinematic_fit import Fits, Particles
 from recolab.detectors.gluex.resolutions import Resolutions
 from recolab.detectors.gluex.showers import Showers, shower_types
 
-BEAM_WINDOW = (7.5, 9.0)
 MASS_WINDOW = (0.730, 0.840)
 LEAST_CONFIDENCE = 0.05
 MAX_PHOTONS = 30  # an event with more is no exclusive ω, and its pairings would fill the memory

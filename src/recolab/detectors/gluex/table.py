@@ -36,6 +36,8 @@ def shower_table(
             **{name: getattr(showers, name) for name in ("energy", "x", "y", "z", "time")},
             "is_matched": nearest.matched,
             "track_distance": nearest.distance,
+            "u_x": nearest.u[:, 0],
+            "u_y": nearest.u[:, 1],
             **eight_variables(showers, hits, nearest),
             **shape_variables(showers, hits, nearest.u),
         }

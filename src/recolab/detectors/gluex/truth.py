@@ -14,7 +14,7 @@ from recolab.detectors.gluex.geometry import PHOTON
 from recolab.detectors.gluex.jagged import owners
 from recolab.detectors.gluex.showers import SIGNAL, Showers, shower_types
 
-FRAGMENT_MISMATCH = 0.5
+FRAGMENT_MISMATCH = 0.4
 
 
 def truth_labels(
@@ -22,7 +22,7 @@ def truth_labels(
 ) -> pl.DataFrame:
     """For each shower, its type by the primary that gave most of its energy.
 
-    A Type 0 shower is a fragment if its energy misses that of its photon by more than half.
+    A Type 0 shower is a fragment if its energy misses that of its photon by more than 40%.
     """
     offsets, momentum, (pdg,) = read_particles(events, PRIMARY_COLUMNS)
     _, (_, index) = read_lists(events, ("hit_row", "hit_primary"))

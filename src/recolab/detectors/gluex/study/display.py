@@ -1,0 +1,61 @@
+"""One event on the calorimeter's face: blocks, tracks, and each shower's quality and axes."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.colors import LogNorm
+
+from recolab.base.report import Report
+from recolab.detectors.gluex.events import read_hits, read_tracks
+from recolab.detectors.gluex.geometry import GRID, PITCH, block_centre, is_block
+from recolab.evaluation.canvas import canvas
+
+ARROW = 9.0
+MARGIN = 22.0
+WANTED_SHOWERS = 6
+
+
+def shower_display(events: pl.DataFrame, showers: pl.DataFrame) -> Report:
+    """Of these events, one with tracks, likely photons and likely split-offs, if there is one."""
+    matched, good = pl.col("is_matched"), pl.col("quality") > 0.5
+    variety = pl.min_horizontal(matched.sum(), good.sum(), (~matched & ~good).sum(), 2)
+    ranked = (
+        showers.join(events, on="event_id", how="semi")
+        .group_by("event_id")
+        .agg(variety=variety, crowding=(pl.len().cast(int) - WANTED_SHOWERS).abs())
+        .sort(-pl.col("variety").cast(int), "crowding", "event_id")
+    )
+    if ranked.is_empty():
+        return Report()
+    chosen = ranked["event_id"][0]
+    event, showers = events.filter(event_id=chosen).head(1), showers.filter(event_id=chosen)
+    hits, tracks = read_hits(event), read_tracks(event)
+
+    figure, axes = canvas()
+    edges = block_centre(np.arange(GRID + 1)) - PITCH / 2
+    blocks = np.where(is_block(*np.indices((GRID, GRID))), 1.0, np.nan)
+    axes.pcolormesh(edges, edges, blocks, cmap="Greys", vmin=0, vmax=8)
+    energy = np.full((GRID, GRID), np.nan)
+    energy[hits.row, hits.column] = hits.energy
+    lit = axes.pcolormesh(edges, edges, energy, cmap="YlOrRd", norm=LogNorm(0.005, 3))
+    figure.colorbar(lit, label="block energy [GeV]")
+    axes.plot(tracks.x, tracks.y, "o", ms=11, mfc="none", mew=1.5, c="C0", label="track")
+    for shower in showers.filter(~matched).iter_rows(named=True):
+        _draw_shower(axes, shower)
+    axes.legend(loc="best")
+    for limit, values in (axes.set_xlim, hits.x), (axes.set_ylim, hits.y):
+        limit(values.min() - MARGIN, values.max() + MARGIN)
+    title = f"Event {chosen}: the quality of each unmatched shower"
+    axes.set(xlabel="x [cm]", ylabel="y [cm]", aspect="equal", title=title)
+    return Report(figures={"showers": figure})
+
+
+def _draw_shower(axes: Any, shower: dict[str, Any]) -> None:
+    centre, u = np.array([shower["x"], shower["y"]]), np.array([shower["u_x"], shower["u_y"]])
+    v = np.array([u[1], -u[0]])
+    centred = {"ha": "center", "va": "center", "fontsize": "small"}
+    for name, direction in ("u", u), ("v", v):
+        axes.arrow(*centre, *(ARROW * direction), head_width=1.5, length_includes_head=True, fc="k")
+        axes.text(*(centre + 1.3 * ARROW * direction), name, style="italic", **centred)
+    axes.text(*(centre - ARROW * v), f"{shower['quality']:.2f}", weight="bold", **centred)
