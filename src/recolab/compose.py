@@ -83,14 +83,14 @@ class Composer:
         return dataset
 
     def declared(self, target: str) -> dict[str, Any]:
-        """The quantity and unit of the first dataset file that has this target."""
-        for path in (
-            path for folder in self.folders for path in sorted(folder.glob("dataset/*.yaml"))
-        ):
+        """The quantity and unit of the first dataset in `conf/` that has this target."""
+        for path in (path for folder in self.folders for path in sorted(folder.glob("dataset/*.yaml"))):
             with config_errors():
-                fields = yaml.safe_load(path.read_text()) or {}
-            if fields.get("target") == target:
-                return {key: fields[key] for key in ("quantity", "unit") if key in fields}
+                given = yaml.safe_load(path.read_text()) or {}
+            schema = _dataset_class(given.get("_target_")).model_fields
+            fields = {key: given.get(key, schema[key].default) for key in ("target", "quantity", "unit")}
+            if fields["target"] == target:
+                return fields
         return {}
 
     def restored(self, stored: dict[str, Any]) -> Config:

@@ -79,6 +79,7 @@ def overtraining(
             (edges[1:] + edges[:-1]) / 2, *points, fmt=".", color=f"C{index}", label=label
         )
     axes.set(xlabel="score (filled: training, points: test)", ylabel="density")
+    axes.set_ylim(0, 1.2 * axes.get_ylim()[1])
     axes.legend(loc="upper center")
     return figure
 

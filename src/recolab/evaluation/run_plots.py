@@ -35,7 +35,9 @@ def overlay(runs: dict[str, Predictions], split: str) -> Figure:
             bottom.plot(x, y / np.interp(x, reference_x, reference_y), color=line.get_color())
     if first.classes:
         top.set(ylabel="background kept", yscale="log")
-        bottom.set(xlabel="signal efficiency", yscale="log")
+        bottom.set(xlabel="signal efficiency")
+        if bottom.get_ylim()[1] > 10:
+            bottom.set_yscale("log")
     else:
         top.set_ylabel(f"resolution{residual_unit(first)}")
         bottom.set_xlabel(target_label(first))

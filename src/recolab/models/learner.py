@@ -18,6 +18,8 @@ from recolab.models.problem import Problem, Reporter
 
 ROWS_PER_GATHER = 65_536
 WARM_UP = 0.1
+AVERAGE_EVERY = 8  # steps
+AVERAGED_SHARE = 0.05  # of the steps so far
 
 
 @dataclass
@@ -54,11 +56,16 @@ class Learner(lightning.LightningModule):
         arrays = {"x": inputs[0], "y": rows.target, "w": weight, "holdout": inputs[1]}
         for name, array in arrays.items():
             self.register_buffer(name, torch.from_numpy(array), persistent=False)
+        # What is judged and kept. Under one cycle it is a running average of the weights, which
+        # lacks the noise of the high learning rate, so that any epoch can be the best one.
+        is_averaged = settings.schedule == "one_cycle"
+        self.judged = copy.deepcopy(network).requires_grad_(False) if is_averaged else network
         saved = torch.load(checkpoint, "cpu") if checkpoint and checkpoint.exists() else {}
         self.history = History(**saved.get("history", {}))
         self.saved_optimizer = saved.get("optimizer")
         if saved:
             network.load_state_dict(saved["network"])
+            self.judged.load_state_dict(saved["judged"])
         self.saved_at = self.history.seconds
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
@@ -79,19 +86,20 @@ class Learner(lightning.LightningModule):
         optimizer = self.optimizers(use_pl_optimizer=False)
         history.train_losses.append(self._train_epoch(epoch, optimizer))
         with torch.no_grad():
-            raw = torch.cat([self.network(part) for part in self.holdout.split(4096)])
+            raw = torch.cat([self.judged(part) for part in self.holdout.split(4096)])
         with np.errstate(all="ignore"):  # a diverged network is told by its loss
             loss = self.score(raw.cpu().numpy())
         if math.isfinite(loss) and (
             history.best_epoch < 0 or loss < history.losses[history.best_epoch]
         ):
-            history.best_epoch, history.best_state = epoch, copy.deepcopy(self.network.state_dict())
+            history.best_epoch, history.best_state = epoch, copy.deepcopy(self.judged.state_dict())
         history.losses.append(loss)
         history.seconds += time.perf_counter() - started
         self.trainer.should_stop = not math.isfinite(loss) or self._is_done(epoch)
         is_due = history.seconds - self.saved_at >= self.settings.checkpoint_seconds
         if self.checkpoint and is_due and not self.trainer.should_stop:
-            state = {"network": self.network.state_dict(), "optimizer": optimizer.state_dict()}
+            parts = {"network": self.network, "judged": self.judged, "optimizer": optimizer}
+            state = {name: part.state_dict() for name, part in parts.items()}
             with atomic(self.checkpoint) as draft, draft.open("wb") as file:
                 torch.save(state | {"history": asdict(history)}, file)
             self.saved_at = history.seconds
@@ -100,14 +108,7 @@ class Learner(lightning.LightningModule):
     def _is_done(self, epoch: int) -> bool:
         minutes = self.settings.max_minutes
         out_of_time = minutes is not None and self.history.seconds > 60 * minutes
-        stalled = epoch - self.history.best_epoch >= self.settings.patience
-        if stalled and self.settings.schedule == "one_cycle":
-            # At the top of the cycle the loss is noisy and yet falls later; only a rise that
-            # lasts shows overtraining.
-            losses, patience = self.history.losses, self.settings.patience
-            recent = losses[-patience:]
-            stalled = np.median(recent[patience // 2 :]) >= np.median(recent[: (patience + 1) // 2])
-        return out_of_time or bool(stalled)
+        return out_of_time or epoch - self.history.best_epoch >= self.settings.patience
 
     def _train_epoch(self, epoch: int, optimizer: torch.optim.Optimizer) -> float:
         size = self.settings.batch_size or 1
@@ -128,8 +129,16 @@ class Learner(lightning.LightningModule):
                 for parameter in optimizer.param_groups[0]["params"]:
                     parameter.grad = None
                 total += loss.detach()
+                if self.judged is not self.network and (steps - step) % AVERAGE_EVERY == 0:
+                    self._average(done=epoch * steps + step)
         mean = float(total) * min(size, len(order)) / len(order)
         return 100 * mean if self.settings.loss == "mape" else mean
+
+    @torch.no_grad()
+    def _average(self, done: int) -> None:
+        share = min(1.0, AVERAGE_EVERY / (AVERAGED_SHARE * done))
+        for mean, latest in zip(self.judged.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(latest, share)
 
     def _losses(self, raw: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
         if self.link == "softmax":
