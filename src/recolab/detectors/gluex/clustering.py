@@ -108,7 +108,9 @@ def _add_seeds(
         allowed = 0.0
         for cluster in range(count):
             allowed += _allowed(drafts[cluster], hits.x[hit], hits.y[hit])
-        if hits.energy[hit] > allowed:
+            if hits.energy[hit] <= allowed:
+                break
+        else:
             draft = drafts[count]
             draft.peak, draft.time = hits.energy[hit], hits.time[hit]
             draft.tail_height = 0.2 + 0.5 * math.log1p(draft.peak)

@@ -24,9 +24,9 @@ SIGNAL, CHARGED, BACKGROUND = 0, 1, 2  # the paper's shower types
 class EnergyCorrection(Settings):
     """A cluster of raw energy E shows `plateau - deficit * exp(-decay * E)` of the photon's."""
 
-    plateau: float = Field(1.008, gt=0.6, lt=2)
-    deficit: float = Field(0.078, ge=-0.5, le=0.5)
-    decay: float = Field(1.15, ge=0, allow_inf_nan=False)
+    plateau: float = Field(default=1.008, gt=0.6, lt=2)
+    deficit: float = Field(default=0.078, ge=-0.5, le=0.5)
+    decay: float = Field(default=1.15, ge=0, allow_inf_nan=False)
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
         return raw / (self.plateau - self.deficit * np.exp(-self.decay * raw))

@@ -30,8 +30,7 @@ def truth_labels(
     unknown = (index < 0) | (index >= np.diff(offsets)[event]) | (index != np.rint(index))
     refuse(events, event[unknown], "hit_primary is not an index into mc_pdg")
 
-    source = (offsets[event] + index.astype(np.int64))[showers.members]
-    primary = _largest_source(showers, source, hits.energy[showers.members] * showers.shares)
+    primary = offsets[showers.event] + _largest_source(showers, hits, index.astype(np.int64))
     types = shower_types(matched, pdg[primary] == PHOTON)
     true_momentum = np.linalg.norm(momentum, axis=1)[primary]
     mismeasured = np.abs(showers.energy / true_momentum - 1) > FRAGMENT_MISMATCH
@@ -44,9 +43,8 @@ def truth_labels(
     )
 
 
-def _largest_source(showers: Showers, source: np.ndarray, energy: np.ndarray) -> np.ndarray:
-    span = source.max(initial=0) + 1
-    keys, group = np.unique(owners(showers.offsets) * span + source, return_inverse=True)
-    shower, source = np.divmod(keys, span)
-    ranked = np.lexsort((-np.bincount(group, energy), shower))
-    return source[ranked[np.diff(shower[ranked], prepend=-1) > 0]]
+def _largest_source(showers: Showers, hits: Hits, source_of_hit: np.ndarray) -> np.ndarray:
+    count, sources = len(showers.event), source_of_hit.max(initial=0) + 1
+    cell = owners(showers.offsets) * sources + source_of_hit[showers.members]
+    energy = np.bincount(cell, hits.energy[showers.members] * showers.shares, count * sources)
+    return energy.reshape(count, sources).argmax(axis=1)

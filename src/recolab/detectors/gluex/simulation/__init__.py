@@ -22,7 +22,7 @@ def simulate(
     stream = list(REACTIONS).index(reaction)
     randoms = [np.random.default_rng([seed, stream, number]) for number in numbers]
     primaries = [generate(REACTIONS[reaction], random) for random in randoms]
-    light = transport(program, primaries, [random.integers(1, 2**31) for random in randoms])
+    light = transport(program, primaries, [int(random.integers(1, 2**31)) for random in randoms])
     events = (
         {"event_id": number} | measure(truth, lit, resolutions, random)
         for number, truth, lit, random in zip(numbers, primaries, light, randoms, strict=True)

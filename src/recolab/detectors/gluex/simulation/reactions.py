@@ -1,4 +1,4 @@
-"""γp → Xp with a forward meson X that decays to pions by phase space. Vectors are (E, px, py, pz)."""
+"""γp → Xp, where a forward meson X decays to pions by phase space. Vectors are (E, px, py, pz)."""
 
 import math
 from collections.abc import Callable, Sequence

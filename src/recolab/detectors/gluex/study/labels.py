@@ -49,7 +49,8 @@ def two_samples(held_out: pl.DataFrame, other: pl.DataFrame, working_point: floa
     if FIT_TYPE not in held_out.columns or FIT_TYPE not in other.columns:
         return Report()
     figure, (top, bottom) = canvas(ratio=True)
-    metrics, table = {}, {"cut": CUTS}
+    metrics: dict[str, float] = {}
+    table = {"cut": CUTS}
     for kind, name, colour in (SIGNAL, "efficiency", "C0"), (BACKGROUND, "background", "C1"):
         samples = [rows.filter(pl.col(FIT_TYPE) == kind)["quality"] for rows in (held_out, other)]
         if not all(map(len, samples)):

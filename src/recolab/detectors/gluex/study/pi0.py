@@ -16,6 +16,7 @@ CUTS = [step / 20 for step in range(1, 20)]
 FLOOR, USUAL_CUT = 0.05, 0.5
 PEAK_WIDTHS = 3
 PLATEAU = 0.99
+SHARES = ("signal_kept", "background_removed")
 
 
 def pair_masses(showers: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -47,13 +48,16 @@ def pi0_study(showers: pl.DataFrame) -> Report:
         "plateau_to": plateau[-1],
     }
     for usual in scan.filter(cut=USUAL_CUT).iter_rows(named=True):
-        metrics |= {name: usual[name] for name in ("signal_kept", "background_removed")}
+        metrics |= {name: usual[name] for name in SHARES}
+    if uncut := fit_peak(mass[quality > 0], *WINDOW):
+        floor = scan_cuts({0.0: uncut, FLOOR: peaks[FLOOR]}).row(1, named=True)
+        metrics |= {f"{name}_by_floor": floor[name] for name in SHARES}
     figure = _draw(peaks, scan, (plateau[0], plateau[-1]))
     return Report(metrics, tables={"cuts": scan}, figures={"cuts": figure})
 
 
 def scan_cuts(peaks: dict[float, Peak]) -> pl.DataFrame:
-    """Yields relative to the floor, with the background counted under the floor's peak."""
+    """Yields relative to the first cut, with the background counted under the floor's peak."""
     floor = peaks[FLOOR]
     under = floor.mass - PEAK_WIDTHS * floor.width, floor.mass + PEAK_WIDTHS * floor.width
     signal, background = pl.col("signal"), pl.col("background")
