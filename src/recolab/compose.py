@@ -14,6 +14,7 @@ import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
@@ -44,7 +45,7 @@ class Composer:
         setup_globals()
         search_path = create_config_search_path(str(BUILT_IN))
         for folder in self.folders[1:]:
-            search_path.append("user", f"file://{folder}")
+            search_path.prepend("user", f"file://{folder}", SearchPathQuery(provider="schema"))
         return Hydra("recolab", ConfigLoaderImpl(search_path))
 
     def options(self, group: str) -> list[str]:

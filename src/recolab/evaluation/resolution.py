@@ -115,11 +115,17 @@ def resolution_curve(
 
 def _discrete(values: np.ndarray) -> list[np.ndarray]:
     """The rows at each value, if a few values hold nearly all of them."""
-    distinct, counts = np.unique(values.astype(np.float32), return_counts=True)
-    common = counts >= MIN_EVENTS
+    order = np.argsort(values)
+    ordered = values[order].astype(float)
+    # A simulated energy is a sum of steps, so one nominal value comes with rounding noise.
+    noise = 1e-4 * np.ptp(np.quantile(ordered, [0.01, 0.99]))
+    edges = np.r_[0, np.flatnonzero(np.diff(ordered) > noise) + 1, len(order)]
+    starts, counts = edges[:-1], np.diff(edges)
+    is_narrow = ordered[starts + counts * 9 // 10] - ordered[starts + counts // 10] <= noise
+    common = is_narrow & (counts >= max(MIN_EVENTS, counts.max() / 50))  # else a stray
     if common.sum() > MAX_DISCRETE_VALUES or counts[common].sum() < 0.95 * len(values):
         return []
-    return [np.flatnonzero(values.astype(np.float32) == value) for value in distinct[common]]
+    return [order[start : start + n] for start, n in zip(starts[common], counts[common], strict=True)]
 
 
 def _binned(target: np.ndarray, relative: bool) -> list[np.ndarray]:

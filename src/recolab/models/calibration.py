@@ -7,6 +7,12 @@ MAX_KNOTS = 12
 EDGE_SIGMAS = 2.5
 
 
+def target_range(target: np.ndarray) -> tuple[float, float]:
+    """Where the targets end, a few strays apart."""
+    low, high = np.quantile(target, [0.002, 0.998])
+    return float(low), float(high)
+
+
 def fit_calibration(
     target: np.ndarray, prediction: np.ndarray, weight: np.ndarray
 ) -> tuple[list[float], list[float]]:
@@ -18,8 +24,9 @@ def fit_calibration(
     residual = target - prediction
     order = np.argsort(target)
     end = max(5, len(order) // 25)
-    low = target.min() + EDGE_SIGMAS * residual[order[:end]].std()
-    high = target.max() - EDGE_SIGMAS * residual[order[-end:]].std()
+    low, high = target_range(target)
+    low += EDGE_SIGMAS * residual[order[:end]].std()
+    high -= EDGE_SIGMAS * residual[order[-end:]].std()
     inner = (target > low) & (target < high)
     if inner.sum() >= len(target) / 2:
         target, residual, weight = target[inner], residual[inner], weight[inner]

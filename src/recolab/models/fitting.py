@@ -11,7 +11,7 @@ from recolab.base.report import Report
 from recolab.config import Config
 from recolab.data.dataset import Dataset
 from recolab.models.bundle import Bundle
-from recolab.models.calibration import fit_calibration
+from recolab.models.calibration import fit_calibration, target_range
 from recolab.models.card import Card
 from recolab.models.output import Output
 from recolab.models.problem import Fitted, Problem, Reporter
@@ -55,7 +55,7 @@ def fit(config: Config, problem: Problem, report: Reporter | None = None) -> Fit
         output=output,
         dataset=Dataset(**table.dataset.model_dump(include=set(Dataset.model_fields))),
         extractor=table.extractor,
-        target_range=None if table.classes else (learnt.min(), learnt.max()),
+        target_range=None if table.classes else target_range(learnt),
     )
     return Fit(
         Bundle(fitted.form, card), Report(fitted.metrics | {"fit_seconds": seconds}, fitted.series)

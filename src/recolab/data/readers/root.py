@@ -8,12 +8,15 @@ from typing import Any
 import awkward as ak
 import polars as pl
 import uproot
+from uproot.interpretation.identify import UnknownInterpretation
+from uproot.interpretation.objects import CannotBeAwkward
 
 from recolab.base.errors import InputError
 from recolab.data.readers.source import Source, choose_tree, chunk_rows
 
 TABLE_CLASSES = {"TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple"}
 FIRST_CHUNK_ROWS = 64
+NO_COLUMN = (CannotBeAwkward, UnknownInterpretation, TypeError, pl.exceptions.PolarsError)
 
 
 class RootSource(Source):
@@ -31,7 +34,7 @@ class RootSource(Source):
             for branch in _branches(table):
                 # C++ objects that are no column are left out; asking for one names it.
                 with suppress(
-                    ValueError, TypeError, NotImplementedError, pl.exceptions.PolarsError
+                    *NO_COLUMN
                 ):
                     for column in _columns(table, branch, 0, 0):
                         self.schema[column.name] = column.dtype
@@ -62,7 +65,10 @@ def _branches(table: Any) -> list[str]:
 
 
 def _columns(table: Any, branch: str, start: int, stop: int) -> Iterator[pl.Series]:
-    array = table[branch].array(entry_start=start, entry_stop=stop)
+    if start == stop and isinstance(table, uproot.TTree):  # uproot would read a basket even so
+        array = ak.Array(table[branch].interpretation.awkward_form(table.file).length_zero_array())
+    else:
+        array = table[branch].array(entry_start=start, entry_stop=stop)
     yield from _flattened(table[branch].name, array)
 
 

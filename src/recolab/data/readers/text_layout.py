@@ -1,6 +1,7 @@
 """Where the table lies in a text file: its separator, its header and its first row."""
 
 import csv
+import io
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -30,8 +31,8 @@ def is_comment(line: str) -> bool:
 
 def split(line: str, separator: str) -> list[str]:
     text = " ".join(line.split()) if separator == SPACES else line
-    cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for row in rows for cell in row]
 
 
 def find_layout(lines: list[Line], file: str) -> Layout:
@@ -65,7 +66,7 @@ def find_layout(lines: list[Line], file: str) -> Layout:
         number, names = headers[0]
         return Layout(separator, _named(names, width, file), number + 1)
     for number, cells in rows[:data]:
-        if sum(map(bool, cells)) > 1 and 2 * len(cells) > width:
+        if sum(map(bool, cells)) > 1 and width / 2 < len(cells) <= width + (separator != SPACES):
             raise InputError(
                 f"{file}: line {number} is neither a header nor a row of {width} cells. "
                 "Name every column there, or start the line with # if it is a title."

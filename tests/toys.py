@@ -1,0 +1,100 @@
+"""Small tables with known answers, and short cuts through the pipeline."""
+
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import polars as pl
+
+from recolab.base.settings import checked
+from recolab.config import Config
+from recolab.data.dataset import Dataset
+from recolab.data.table import prepare
+from recolab.folds import plain_split
+from recolab.models.fitting import fit
+
+REGRESSION = ["dataset.path=toy.parquet", "dataset.task=regression", "dataset.target=energy"]
+REGRESSION += ["features.columns=[charge,radius,noise]"]
+CLASSIFICATION = ["dataset.path=toy.parquet", "dataset.target=kind", "dataset.signal=photon"]
+CLASSIFICATION += ["features.columns=[width,depth,noise]"]
+FEW_TREES = ["model.n_estimators=30", "model.learning_rate=0.3"]
+TREES = {"kind": "trees", "n_estimators": 60, "learning_rate": 0.2, "patience": 5}
+NETWORK = {"kind": "network", "epochs": 12, "width": 24, "depth": 2, "batch_size": 128}
+
+
+def toy(rows=3000, seed=0):
+    """`energy` is measured by `charge` to 3%/√E, and `kind` by two unit Gaussians.
+
+    The classes' means lie 2 apart, so the best AUC is Φ(√2) = 0.921.
+    """
+    random = np.random.default_rng(seed)
+    energy, radius = random.uniform(1, 10, rows), random.uniform(0, 1, rows)
+    smeared = energy + 0.03 * np.sqrt(energy) * random.normal(size=rows)
+    is_photon = random.random(rows) < 0.5
+    width, depth = random.normal(np.sqrt(2) * is_photon, size=(2, rows))
+    return pl.DataFrame(
+        {
+            "event": np.arange(rows) + seed * rows,
+            "energy": energy,
+            "charge": 1000 * smeared * (1 + 0.2 * radius),
+            "radius": radius,
+            "kind": np.where(is_photon, "photon", "hadron"),
+            "width": width,
+            "depth": depth,
+            "noise": random.normal(size=rows),
+        }
+    )
+
+
+def table_of(frame, folder, columns=(), exclude=(), **dataset):
+    frame.write_parquet(folder / "table.parquet")
+    fields = {"path": str(folder / "table.parquet")} | dataset
+    return prepare(checked(Dataset, fields), list(columns), list(exclude))
+
+
+def regression_table(frame, folder, columns=("charge", "radius"), **dataset):
+    return table_of(frame, folder, columns, **{"task": "regression", "target": "energy"} | dataset)
+
+
+def classification_table(frame, folder, columns=("width", "depth"), **dataset):
+    return table_of(frame, folder, columns, **{"target": "kind", "signal": "photon"} | dataset)
+
+
+def fitted(table, model, report=None, **settings):
+    config = checked(Config, {"dataset": table.dataset, "model": model} | settings)
+    return fit(config, plain_split(config, table).problem, report)
+
+
+def start(*arguments, **options):
+    """`recolab` as a real process, in a process group of its own."""
+    command = [sys.executable, "-m", "recolab", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, start_new_session=True, **pipes | options)
+
+
+def finish(process, status=0):
+    out, err = process.communicate(timeout=600)
+    assert process.returncode == status, err
+    return out, err
+
+
+def wait_until(condition, process=None):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def stored_runs(kind=None):
+    from recolab.tracking.store import connected, search
+
+    with connected() as client:
+        return search(client, f"tags.`recolab.kind` = '{kind}'" if kind else "")
+
+
+def compared(cli, *arguments):
+    return json.loads(cli("compare", "--json", *arguments).out)
