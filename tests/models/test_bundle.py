@@ -17,10 +17,10 @@ import recolab
 from recolab import InputError
 from recolab.config import Network
 from recolab.models.dense import ACTIVATIONS
-from recolab.models.layers import build, to_dense
 from recolab.models.scaling import fit_scaling
 from recolab.models.storage import save_bundle
-from recolab.models.train_trees import to_forest
+from recolab.models.trainers.layers import build, to_dense
+from recolab.models.trainers.trees import to_forest
 
 FISHER = {"kind": "estimator", "method": "fisher"}
 

@@ -22,7 +22,7 @@ from toys import (
 )
 
 import recolab
-from recolab.models import train_trees
+from recolab.models.trainers import trees
 from recolab.search import candidates, worker
 from recolab.search.journal import Journal
 
@@ -35,9 +35,9 @@ def journal():
 
 
 def test_a_search_continues_and_its_winner_is_ready(project, cli, monkeypatch):
-    binnings, binned = [], train_trees._binned
+    binnings, binned = [], trees._binned
     monkeypatch.setattr(
-        train_trees, "_binned", lambda *arguments: binnings.append(1) or binned(*arguments)
+        trees, "_binned", lambda *arguments: binnings.append(1) or binned(*arguments)
     )
     cli(*SEARCH, "search.trials=3")
     assert len(binnings) == 2  # the worker's and the winner's

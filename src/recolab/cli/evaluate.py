@@ -28,22 +28,22 @@ def evaluate(
     config_dir: options.ConfigDirs = None,
 ) -> None:
     """Judge a model on labelled data, or predictions that were made elsewhere."""
-    from recolab import assess
     from recolab.api import load
-    from recolab.apply import Reading
     from recolab.data.readers import expand
     from recolab.evaluation.judge import standard_plots
     from recolab.evaluation.metrics import metrics
     from recolab.tracking.outbox import write_report
+    from recolab.use import evaluating
+    from recolab.use.predicting import Reading
 
     given = {"target": target, "signal": signal, "group": group, "weight": weight}
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     changes |= {"quantity": "energy", "unit": "MeV"} if energy_in_mev else {}
     reading = Reading(tree, decimal, geometry, config_dir or ())
     if model and data and not predictions:
-        judged = assess.evaluate_model(load(model), expand([data]), reading, changes)
+        judged = evaluating.evaluate_model(load(model), expand([data]), reading, changes)
     elif predictions and target and not model:
-        judged = assess.evaluate_predictions(expand([predictions]), column, reading, changes)
+        judged = evaluating.evaluate_predictions(expand([predictions]), column, reading, changes)
     else:
         raise InputError("Give MODEL and DATA, or --predictions and --target.")
     if group and group not in judged.frame:

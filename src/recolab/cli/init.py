@@ -15,7 +15,7 @@ def init(
     decimal: Decimal = None,
 ) -> None:
     """Look at a file and write a commented config folder to start from."""
-    from recolab.starter import write_starter
+    from recolab.use.starter import write_starter
 
     name, is_ready = write_starter(file, folder, target, tree, decimal)
     step = "Check it" if is_ready else f"Set the target in {folder / 'dataset' / name}.yaml"

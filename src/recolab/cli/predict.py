@@ -22,8 +22,8 @@ def predict(
 ) -> None:
     """Write every row of a table, or every event's features, with its prediction."""
     from recolab.api import load
-    from recolab.apply import Reading, predict_files
     from recolab.data.readers import expand
+    from recolab.use.predicting import Reading, predict_files
 
     reading = Reading(tree, decimal, geometry, config_dir or ())
     kept = None if keep is None else [name for name in keep.split(",") if name]

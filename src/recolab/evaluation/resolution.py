@@ -125,7 +125,9 @@ def _discrete(values: np.ndarray) -> list[np.ndarray]:
     common = is_narrow & (counts >= max(MIN_EVENTS, counts.max() / 50))  # else a stray
     if common.sum() > MAX_DISCRETE_VALUES or counts[common].sum() < 0.95 * len(values):
         return []
-    return [order[start : start + n] for start, n in zip(starts[common], counts[common], strict=True)]
+    return [
+        order[start : start + n] for start, n in zip(starts[common], counts[common], strict=True)
+    ]
 
 
 def _binned(target: np.ndarray, relative: bool) -> list[np.ndarray]:

@@ -28,7 +28,7 @@ class Fit:
 
 def fit(config: Config, problem: Problem, report: Reporter | None = None) -> Fit:
     # Each trainer's library takes seconds to import, so only the one in use is.
-    trainer = importlib.import_module(f"recolab.models.train_{config.model.kind}")
+    trainer = importlib.import_module(f"recolab.models.trainers.{config.model.kind}")
     started = time.perf_counter()
     fitted: Fitted = trainer.train(
         config.model, problem, config.seed, report or (lambda step, loss: None)

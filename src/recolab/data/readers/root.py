@@ -33,9 +33,7 @@ class RootSource(Source):
             self._branch_of: dict[str, str] = {}
             for branch in _branches(table):
                 # C++ objects that are no column are left out; asking for one names it.
-                with suppress(
-                    *NO_COLUMN
-                ):
+                with suppress(*NO_COLUMN):
                     for column in _columns(table, branch, 0, 0):
                         self.schema[column.name] = column.dtype
                         self._branch_of[column.name] = branch

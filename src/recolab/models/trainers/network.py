@@ -16,10 +16,10 @@ from recolab.base.progress import note, progress
 from recolab.base.threads import thread_count
 from recolab.config import Network
 from recolab.data.cache import cache_path
-from recolab.models.layers import build, to_dense
-from recolab.models.learner import Learner
 from recolab.models.problem import Fitted, Problem, Reporter
 from recolab.models.scaling import Scaling, fit_scaling
+from recolab.models.trainers.layers import build, to_dense
+from recolab.models.trainers.learner import Learner
 
 THREADED_WORK = 100_000_000  # multiplications per batch below which a second thread only waits
 

@@ -23,11 +23,11 @@ from omegaconf.errors import OmegaConfBaseException
 
 from recolab.base.errors import InputError, unknown
 from recolab.base.settings import checked
+from recolab.compose.overrides import for_hydra
 from recolab.config import Config, Gates
 from recolab.data.dataset import Dataset, Detector
-from recolab.overrides import for_hydra
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 BUILT_IN = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"
 
 
@@ -85,11 +85,15 @@ class Composer:
 
     def declared(self, target: str) -> dict[str, Any]:
         """The quantity and unit of the first dataset in `conf/` that has this target."""
-        for path in (path for folder in self.folders for path in sorted(folder.glob("dataset/*.yaml"))):
+        for path in (
+            path for folder in self.folders for path in sorted(folder.glob("dataset/*.yaml"))
+        ):
             with config_errors():
                 given = yaml.safe_load(path.read_text()) or {}
             schema = _dataset_class(given.get("_target_")).model_fields
-            fields = {key: given.get(key, schema[key].default) for key in ("target", "quantity", "unit")}
+            fields = {
+                key: given.get(key, schema[key].default) for key in ("target", "quantity", "unit")
+            }
             if fields["target"] == target:
                 return fields
         return {}

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recolab.apply import Reading, detector_for
 from recolab.base.errors import InputError
 from recolab.base.progress import note, progress
 from recolab.base.settings import checked
@@ -19,6 +18,7 @@ from recolab.data.table import check_weights, count_table, joined_spectators
 from recolab.evaluation.predictions import Predictions
 from recolab.models.bundle import Bundle
 from recolab.models.card import Card
+from recolab.use.predicting import Reading, detector_for
 
 
 def evaluate_model(

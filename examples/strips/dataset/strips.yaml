@@ -1,0 +1,4 @@
+_target_: strip_tracker.StripTracker
+task: regression
+target: position
+event_id: event_id

@@ -1,0 +1,1 @@
+"""One module per kind of model, each with `train(settings, problem, seed, report)`."""

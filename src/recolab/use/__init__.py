@@ -1,0 +1,1 @@
+"""Using recolab on a file outside a run: predicting, evaluating, and writing a first config."""
