@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test test-cluster test-ui test-install lint bench
+.PHONY: install demo test test-docs test-cluster test-ui test-install lint bench
 
 install: $(INSTALLED)
 
@@ -17,6 +17,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-docs: $(INSTALLED)
+	"$(BIN)/pytest" -m docs --numprocesses auto --maxprocesses 4 tests/system
 
 test-cluster: $(INSTALLED)
 	"$(BIN)/pytest" -m cluster tests/system

@@ -1,4 +1,4 @@
-"""The Python interface. Each function imports what it needs, so that `import recolab` is instant."""
+"""The Python interface. Functions import what they need, so `import recolab` is instant."""
 
 from __future__ import annotations
 

@@ -115,7 +115,8 @@ def test_predict_on_a_file_without_rows(bundle, cli):
 
 
 def test_predicting_imports_no_training_library(bundle):
-    program = "import sys, polars, recolab; recolab.load('model').predict(polars.read_parquet('table.parquet')); print(*sys.modules)"
+    program = "import sys, polars, recolab; model = recolab.load('model')\n"
+    program += "model.predict(polars.read_parquet('table.parquet')); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "numba" in imported and not {"torch", "xgboost", "mlflow", "sklearn"} & set(imported)
 

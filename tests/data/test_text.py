@@ -104,6 +104,11 @@ def test_an_unclear_comma_can_be_settled(tmp_path, decimal, wanted):
     assert read(tmp_path, "a;b\n1,234;1\n2,345;2\n", decimal=decimal)["a"][0] == wanted
 
 
+def test_thousands_points_beside_decimal_commas(tmp_path):
+    found = read(tmp_path, "a;b\n74.969.122;0,5\n1.000.000;1.234,5\n")
+    assert found == {"a": [74_969_122, 1_000_000], "b": [0.5, 1234.5]}
+
+
 def test_other_encodings_are_refused_by_name(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN, encoding="utf-16")
     with pytest.raises(InputError, match="UTF-8"):

@@ -115,7 +115,8 @@ def test_the_tmva_style_class_with_awkward_names(tmp_path):
           const out::Reader reader({"spare", "depth", out::feature_names[0]});
           const float features[] = {0.5f, 1.5f};
           std::printf("%.7f|%.7f|%s|%s|%g|", reader.GetMvaValue({9, 1.5, 0.5}),
-                      out::predict(features), out::feature_names[0], out::run_id, out::working_point);
+                      out::predict(features), out::feature_names[0], out::run_id,
+                      out::working_point);
           try { out::Reader({"spare", out::feature_names[0]}); }
           catch (const std::exception& error) { std::printf("%s", error.what()); }
         }"""

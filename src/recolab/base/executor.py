@@ -1,10 +1,9 @@
 """One way to run independent jobs, here or on a cluster. Folds, shards and trials all use it."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-from recolab.base.errors import InputError, RecolabError
+from recolab.base.errors import RecolabError
 
 Job = Callable[[], Any]
 Executor = Callable[[Sequence[Job]], list[Any]]
@@ -31,26 +30,3 @@ def raise_caught(results: list[Any]) -> list[Any]:
         if isinstance(result, RecolabError):
             raise result
     return results
-
-
-def on_slurm(logs: Path, parameters: dict[str, Any]) -> Executor:
-    """Run the jobs as one Slurm array. `parameters` are those of submitit's SlurmExecutor."""
-    import submitit
-
-    try:
-        cluster = submitit.SlurmExecutor(logs)
-        cluster.update_parameters(**{"job_name": "recolab", "time": 240} | parameters)
-    except (RuntimeError, ValueError) as error:
-        raise InputError(f"Cannot use Slurm: {' '.join(str(error).split())[:300]}") from error
-
-    def run(jobs: Sequence[Job]) -> list[Any]:
-        submitted = cluster.map_array(caught, jobs) if jobs else []
-        lost = [job.job_id for job in submitted if job.exception()]
-        if lost:
-            raise WorkerLost(
-                f"Slurm jobs {', '.join(lost)} failed; their logs are in {logs}. "
-                "Run the command again to do only what is missing."
-            )
-        return raise_caught([job.result() for job in submitted])
-
-    return run

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from recolab.base.errors import InputError
-from recolab.base.executor import Executor, in_process, on_slurm
+from recolab.base.executor import Executor, in_process
 
 Overrides = Annotated[
     list[str] | None, Argument(help="key=value, as Hydra takes them.", show_default=False)
@@ -31,6 +31,8 @@ Slurm = Annotated[
 def executor_for(slurm: str | None, output: Path) -> Executor:
     if slurm is None:
         return in_process
+    from recolab.base.slurm import on_slurm
+
     settings = [setting.partition("=") for setting in slurm.split(",") if setting]
     if not all(equals for _, equals, _ in settings):
         raise InputError(f"--slurm takes key=value,key=value, not {slurm!r}.")

@@ -37,7 +37,7 @@ class Sample(Settings):
     tree: str | None = None
     label: Label = None
     weight: str | None = None
-    scale: float = Field(1.0, gt=0, allow_inf_nan=False)
+    scale: float = Field(default=1.0, gt=0, allow_inf_nan=False)
 
 
 class Dataset(Settings):
@@ -66,9 +66,9 @@ class Dataset(Settings):
     spectators: Names = Field(default_factory=list)
     spectator_bins: dict[str, list[float]] = Field(default_factory=dict)
 
-    validation_fraction: float = Field(0.15, gt=0, lt=1)
-    test_fraction: float = Field(0.15, gt=0, lt=1)
-    split_seed: int = Field(0, ge=0)
+    validation_fraction: float = Field(default=0.15, gt=0, lt=1)
+    test_fraction: float = Field(default=0.15, gt=0, lt=1)
+    split_seed: int = Field(default=0, ge=0)
 
     @property
     def is_energy_in_mev(self) -> bool:

@@ -21,15 +21,15 @@ class _Tokenizer(Tokenizer):
         "||": TokenType.OR,
         "**": TokenType.CARET,
     }
-    COMMENTS: ClassVar = []
+    COMMENTS: ClassVar[list[str]] = []
     IDENTIFIERS: ClassVar = ['"', "`"]
 
 
 class _Parser(Parser):
     # Every call stays as typed: SQL's own functions would turn log(x) into log10(x).
-    FUNCTIONS: ClassVar = {}
-    FUNCTION_PARSERS: ClassVar = {}
-    NO_PAREN_FUNCTION_PARSERS: ClassVar = {}
+    FUNCTIONS: ClassVar[dict[str, Any]] = {}
+    FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {}
+    NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {}
     EXPONENT: ClassVar = {TokenType.CARET: exp.Pow}
     # In C, % binds like * and /.
     FACTOR: ClassVar = Parser.FACTOR | {TokenType.MOD: exp.Mod}

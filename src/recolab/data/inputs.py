@@ -1,6 +1,7 @@
 """Choosing a model's inputs, and finding the columns of the files that they come from."""
 
 from collections import Counter
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 import polars as pl
@@ -84,7 +85,11 @@ def _roles(part: Part) -> dict[str, str | None]:
         measured = set(dataset.measured)
         roles |= {name: None if name in measured else "not measured" for name in scope.schema}
     roles |= dict.fromkeys([*dataset.spectators, *dataset.spectator_bins], "spectator")
-    given = {"id": part.event_id, "weight": [part.weight], "truth": [dataset.group]}
+    given: dict[str, Sequence[str | None]] = {
+        "id": part.event_id,
+        "weight": [part.weight],
+        "truth": [dataset.group],
+    }
     given["target"] = [dataset.target if part.sample.label is None else None]
     for role, texts in given.items():
         for text in texts:

@@ -11,7 +11,8 @@ _NUMBER = r"[ _.]?(id|no|nr|num|number|idx|index)?"
 EVENT = re.compile(rf"(event|evt){_NUMBER}|i_?(event|evt)", re.IGNORECASE)
 RUN = re.compile(rf"(run|sub_?run|lumi|lumi(nosity)?_?(block|section)){_NUMBER}", re.IGNORECASE)
 COUNTER = re.compile(
-    rf"(entry|row|file){_NUMBER}|id|idx|index|dsid|channel_?number|unnamed: \d+|__index_level_\d+__",
+    rf"(entry|row|file){_NUMBER}|id|idx|index|dsid|channel_?number"
+    r"|unnamed: \d+|__index_level_\d+__",
     re.IGNORECASE,
 )
 WEIGHT = re.compile(r"weight(?!ed)|wgt", re.IGNORECASE)

@@ -67,7 +67,7 @@ class Table:
         return digest(self.features, self.classes, int(keys.sum()))
 
     def judged_on(self, rows: np.ndarray) -> str:
-        """Equal for two runs if these are the same rows, targets and weights, whatever the inputs."""
+        """Equal for the same rows, targets and weights, whatever the inputs."""
         keys = splits.mix(self.target[rows].view(np.uint64), self.row[rows])
         return digest(int(splits.mix(self.weight[rows].view(np.uint64), keys).sum()))
 

@@ -31,7 +31,7 @@ def resolution(judged: Predictions) -> Figure:
             x, y, error = shown.select("target", name, f"{name}_error").to_numpy().T
             axes.errorbar(x, y, error, fmt="o", color="C0", mfc=face, label=label)
     if terms and terms.valid:
-        energy = np.linspace(*np.quantile(points["target"], [0, 1]), 200)
+        energy = np.linspace(min(points["target"]), max(points["target"]), 200)
         label = (
             f"a = {terms.a:.2f}, b = {terms.b:.2f}, c = {terms.c:.2f}\n"
             f"ã = {terms.a_tilde:.3f} ± {terms.a_tilde_error:.3f} %, "

@@ -158,9 +158,7 @@ def _dense(dense: Dense) -> str:
     lines = [
         _array("float", name, getattr(scaling, name)) for name in ("centre", "factor", "softness")
     ]
-    lines.append(
-        f"inline constexpr std::array<int, {len(scaling.flagged)}> flagged = {{{_joined(scaling.flagged.tolist())}}};"
-    )
+    lines.append(_std_array("int", "flagged", scaling.flagged.tolist()))
     calls = []
     for number, (weight, bias) in enumerate(zip(dense.weights, dense.biases, strict=True)):
         lines += [
@@ -168,9 +166,8 @@ def _dense(dense: Dense) -> str:
             _array("float", f"biases{number}", bias),
         ]
         is_hidden = str(number + 1 < len(dense.weights)).lower()
-        calls.append(
-            f"  const auto x{number + 1} = layer<{is_hidden}>(x{number}, weights{number}, biases{number});"
-        )
+        arguments = f"x{number}, weights{number}, biases{number}"
+        calls.append(f"  const auto x{number + 1} = layer<{is_hidden}>({arguments});")
     return _template("dense.hpp").substitute(
         arrays="\n".join(lines),
         activation=ACTIVATIONS[dense.activation],
@@ -186,7 +183,13 @@ def _template(name: str) -> Template:
 
 def _array(kind: str, name: str, values: np.ndarray) -> str:
     numbers = values.ravel().tolist()
-    return f"inline constexpr {kind} {name}[] = {{{_joined(map(_float, numbers) if kind == 'float' else numbers)}}};"
+    listed = _joined(map(_float, numbers) if kind == "float" else numbers)
+    return f"inline constexpr {kind} {name}[] = {{{listed}}};"
+
+
+def _std_array(kind: str, name: str, values: list[object]) -> str:
+    """Unlike a plain array, it may be empty."""
+    return f"inline constexpr std::array<{kind}, {len(values)}> {name} = {{{_joined(values)}}};"
 
 
 def _joined(values: Iterable[object]) -> str:
@@ -199,7 +202,7 @@ def _float(value: float) -> str:
 
 
 def _strings(name: str, texts: list[str]) -> str:
-    return f"inline constexpr std::array<const char*, {len(texts)}> {name} = {{{', '.join(map(_string, texts))}}};"
+    return _std_array("const char*", name, [_string(text) for text in texts])
 
 
 def _string(text: str) -> str:

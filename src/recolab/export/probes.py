@@ -20,7 +20,7 @@ def probe_inputs(bundle: Bundle, count: int) -> np.ndarray:
             inputs[:, column] = random.choice(
                 form.threshold[inner & (form.feature == column)], count
             )
-        side = random.choice(np.float32([-3e38, 0, 3e38]), shape)
+        side = random.choice(np.array([-3e38, 0, 3e38], np.float32), shape)
         inputs = np.where(side == 0, inputs, np.nextafter(inputs, side))
     else:
         spread = 1 / np.where(form.scaling.factor > 0, form.scaling.factor, 1)

@@ -50,7 +50,7 @@ class Bundle:
         return self.predict_matrix(input_matrix(columns))
 
     def predict_matrix(self, inputs: np.ndarray) -> np.ndarray:
-        """The same for finished inputs, as `input_matrix` gives them, in the order of `features`."""
+        """The same for finished inputs in the order of `features`, with NaN where missing."""
         if inputs.ndim != 2 or inputs.shape[1] != len(self.features):
             raise InputError(f"The model takes {len(self.features)} inputs, not {inputs.shape}.")
         if not len(inputs):

@@ -1,6 +1,7 @@
 """A dense network as plain arrays, and its forward pass."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numba import njit
@@ -28,10 +29,7 @@ class Dense:
         self.scaling.check(n_inputs)
         widths = [self.scaling.width, *map(len, self.biases)]
         shapes = [weight.shape for weight in self.weights]
-        if (
-            shapes != list(zip(widths, widths[1:], strict=False))
-            or self.activation not in ACTIVATIONS
-        ):
+        if shapes != list(pairwise(widths)) or self.activation not in ACTIVATIONS:
             raise InputError("The model's layers are damaged.")
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:

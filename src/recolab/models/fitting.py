@@ -67,5 +67,5 @@ def _check(fitted: Fitted, inputs: np.ndarray) -> None:
     difference = np.abs(ours - theirs).max()
     if not difference <= TOLERANCE * (1 + np.abs(theirs).max()):
         raise RecolabError(
-            f"The stored model differs from the trained one by {difference:.3g}, so it was not kept."
+            f"The stored model differs from the trained one by {difference:.3g}; it was not kept."
         )

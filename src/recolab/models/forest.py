@@ -106,7 +106,7 @@ def _walk(
     output: np.ndarray,
     raw: np.ndarray,
 ) -> None:
-    """Take a block of rows through each tree in turn, eight at a time to hide the loads' latency."""
+    """Take a block of rows through each tree in turn, eight at a time so that loads overlap."""
     infinity = 0x7F800000
     block = np.full((2 * bits.shape[1] + 1) * BLOCK, -(2**31), np.int32)
     sums = np.zeros((raw.shape[1], BLOCK))

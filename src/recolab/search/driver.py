@@ -80,6 +80,7 @@ def search(point: Point, launch: Launch, tables: Tables) -> str:
             return _conclude(plan, journal, launch, tables, parent)
         except BaseException as error:
             if not isinstance(error, StoreError):
+                journal.study.set_user_attr("token", None)  # jobs still running stop by this
                 journal.settle_lost(blame=False)
                 post(parent.closed("FAILED" if isinstance(error, Exception) else "KILLED"))
                 with suppress(StoreError):
@@ -95,9 +96,7 @@ def _space(point: Point, settings: Search) -> Space:
     keys = {key.split(".")[1] for key in axes if key.startswith("model.")}
     is_chosen = any(text.startswith("model=") for text in point.overrides)
     if settings.model and not is_chosen and not keys <= set(type(base.model).model_fields):
-        note(
-            f"This search is for another kind of model than {base.model_name}; using {settings.model}."
-        )
+        note(f"This search does not fit {base.model_name}; using {settings.model}.")
         base = point.variant([f"model={settings.model}"])
     space = Space(base, axes, models)
     space.check()
@@ -174,9 +173,8 @@ def _conclude(plan: Plan, journal: Journal, launch: Launch, tables: Tables, pare
         f"{len(journal.trials(s))} {s.name.lower()}"
         for s in (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
     )
-    note(
-        f"Trials: {counts}. Best: {trial_name(best.params)}. Its config: {plan.folder / 'winner.yaml'}"
-    )
+    note(f"Trials: {counts}. Best: {trial_name(best.params)}.")
+    note(f"Its config is in {plan.folder / 'winner.yaml'}")
     return run_id(winner)
 
 

@@ -97,7 +97,8 @@ def _grid(configs: list[Config], executor: Executor, tables: pipeline.Tables) ->
     if failures:
         failed, error = failures[0]
         raise type(error)(
-            f"{len(failures)} of {len(configs)} runs failed; {len(ids)} are logged. {failed}: {error}"
+            f"{len(failures)} of {len(configs)} runs failed; {len(ids)} are logged. "
+            f"{failed}: {error}"
         )
     return ids
 

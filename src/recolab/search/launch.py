@@ -1,11 +1,10 @@
-"""The sweeper's work: expanding Hydra's overrides into configs, and its launcher into an executor."""
+"""The sweeper's work: Hydra's overrides become configs, and its launcher an executor."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
@@ -50,7 +49,7 @@ def launch(
     """Check every config, then hand them all to `command`."""
     prepared = composer.prepared(overrides, multirun)
     with config_errors():
-        return composer.hydra.multirun("train", command, prepared, with_log_configuration=False)  # type: ignore[arg-type]
+        return composer.hydra.multirun("train", command, prepared, with_log_configuration=False)
 
 
 def sweep(command: Callable[[Launch], T], arguments: list[str], context: Any, master: Any) -> T:
@@ -72,6 +71,8 @@ def sweep(command: Callable[[Launch], T], arguments: list[str], context: Any, ma
 def _through_launcher(context: Any, master: Any, workers: int, jobs: Sequence[Job]) -> list[Any]:
     if not jobs:
         return []
+    from recolab.base.slurm import watcher
+
     settings, threads = master.hydra.launcher, None
     if "n_jobs" in settings:
         # At least two, since with one joblib would run the job inside the driver.
@@ -85,24 +86,13 @@ def _through_launcher(context: Any, master: Any, workers: int, jobs: Sequence[Jo
         reason = " ".join(str(error).split())[:200]
         if not type(error).__name__.startswith(("TerminatedWorker", "Uncompleted", "FailedJob")):
             raise RecolabError(f"The launcher failed: {reason}") from error
-        _await_others(master.hydra.sweep.dir, settings)
+        watcher.wait_for_all()  # submitit gives up at the first lost job, while others still run
         raise WorkerLost(f"A job died: {reason}") from error
     return raise_caught([job.return_value for job in returned])
 
 
 def _run_job(jobs: Sequence[Job], composed: Any) -> Any:
     return caught(jobs[composed.job])
-
-
-def _await_others(folder: str, settings: Any) -> None:
-    """submitit gives up at the first lost job, while the others of its array still run."""
-    if "submitit_folder" not in settings or not settings._target_.endswith("SlurmLauncher"):
-        return
-    import submitit
-
-    pattern = Path(settings.submitit_folder)
-    for submitted in Path(folder).rglob("*_submitted.pkl"):
-        submitit.SlurmJob(pattern, submitted.name.removesuffix("_submitted.pkl")).wait()
 
 
 @contextmanager

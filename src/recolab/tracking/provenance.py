@@ -40,7 +40,7 @@ def describe(
         "rows": len(table.target),
         "features": table.features[:500],
     }
-    defaults = {"name": run_name(config), "params": params(config), "data": data}
+    defaults: dict[str, Any] = {"name": run_name(config), "params": params(config), "data": data}
     tags |= fields.pop("tags", {})
     return Record(
         experiment=experiment_name(config),

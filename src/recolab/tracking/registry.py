@@ -63,7 +63,8 @@ def promote(
         failed = [verdict.gate for verdict in verdicts if not verdict.passed]
         if failed and not override:
             raise RecolabError(
-                f"Not promoted; failed: {'; '.join(failed)}. --override with --reason promotes anyway."
+                f"Not promoted; failed: {'; '.join(failed)}. "
+                "--override with --reason promotes anyway."
             )
         if _registered(client, name) is None:
             client.create_registered_model(name)

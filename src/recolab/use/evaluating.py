@@ -25,7 +25,10 @@ def evaluate_model(
     bundle: Bundle, paths: Sequence[Path], reading: Reading, changes: dict[str, Any]
 ) -> Predictions:
     """With the cuts, weights and target of the model's training, except where `changes` says."""
-    fields = bundle.card.dataset.model_dump() | {"path": list(map(str, paths)), "test_path": []}
+    fields: dict[str, Any] = bundle.card.dataset.model_dump() | {
+        "path": list(map(str, paths)),
+        "test_path": [],
+    }
     fields |= {"tree": reading.tree or fields["tree"], "decimal": reading.decimal}
     fields["training_weight"] = None
     # Samples that differ by tree alone carry over to another file; those with own files cannot.

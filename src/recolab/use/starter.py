@@ -121,7 +121,7 @@ def _weight_and_id(source: Source) -> list[str]:
     ids = ", ".join(map(_text, event_id_columns(source.schema)))
     return [
         f"# weight: {_text(weights[0] if weights else 'weight')}  # a column or an expression",
-        f"{'# ' * (not ids)}event_id: [{ids or 'run, event'}]  # rows of one event stay in one split",
+        f"{'# ' * (not ids)}event_id: [{ids or 'run, event'}]  # keeps an event in one split",
     ]
 
 

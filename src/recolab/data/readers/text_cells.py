@@ -1,5 +1,6 @@
 """From the cells of a text column to numbers, booleans or text, with no quiet guess."""
 
+import re
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,8 @@ def _count(cells: pl.Series) -> CellCounts:
         return counts
     odd = odd.filter(~odd.is_in(MISSING))
     is_number = odd.str.replace_all(r"[,.'\s]", "").cast(pl.Float64, strict=False).is_not_null()
-    is_number &= odd.str.contains(",") | (odd.str.count_matches(r"\.") < 2)  # not a date
+    is_date = (odd.str.count_matches(r"\.") > 1) & ~odd.str.contains(_grouped(".", ","))
+    is_number &= ~is_date
     has_decimal_comma = odd.str.contains(",") & ~odd.str.contains(_grouped(",", "."))
     return counts + CellCounts(
         filled=len(odd),
@@ -101,6 +103,6 @@ def typed(
 
 def _complaint(cell: str, column: str, line: int, path: Path) -> str:
     hint = "Mend the cell or leave it empty."
-    if cell.strip("+-0123456789,. ") == "" and any(map(str.isdigit, cell)):
+    if re.fullmatch(r"[-+]?\d[\d.,]*", cell.strip()):
         hint = "Its decimal mark is unclear: set dataset.decimal or --decimal to '.' or ','."
     return f"{path}: line {line} has {cell!r} in the numeric column {column!r}. {hint}"

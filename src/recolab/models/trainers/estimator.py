@@ -34,9 +34,7 @@ def train(settings: Estimator, problem: Problem, seed: int, report: Reporter) ->
     random = np.random.default_rng(seed)
     chosen = np.flatnonzero(rows.weight > 0)
     if settings.max_rows and len(chosen) > settings.max_rows:
-        note(
-            f"{method} trains on {settings.max_rows:,} of the {len(chosen):,} rows (model.max_rows)."
-        )
+        note(f"{method} trains on {settings.max_rows:,} of {len(chosen):,} rows (model.max_rows).")
         chosen = np.sort(random.choice(chosen, settings.max_rows, replace=False))
     arguments = {}
     if method in WEIGHT_ARGUMENT:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -31,7 +32,7 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
     objective = _signed_objective(problem) if problem.has_negative_weights else None
     score = problem.scorer(use_mape=settings.stop_on == "mape")
     losses: list[float] = []
-    best = 0
+    best, started = 0, time.perf_counter()
     with progress("Growing trees", settings.n_estimators) as advance:
         for step in range(settings.n_estimators):
             booster.update(training, step, fobj=objective)
@@ -42,6 +43,7 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
             advance(1)
             if step - best >= settings.patience:
                 break
+    metrics = {"n_trees": best + 1, "tree_seconds": (time.perf_counter() - started) / len(losses)}
     booster = booster[: best + 1]
     booster.set_param({"device": "cpu"})
 
@@ -49,9 +51,7 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
         return booster.inplace_predict(inputs, predict_type="margin").reshape(len(inputs), -1)
 
     forest = to_forest(booster, _starting_margin(problem))
-    return Fitted(
-        forest, reference, {"val/loss": list(enumerate(losses, 1))}, {"n_trees": best + 1}
-    )
+    return Fitted(forest, reference, {"val/loss": list(enumerate(losses, 1))}, metrics)
 
 
 def parameters(settings: Trees, problem: Problem, seed: int) -> dict[str, Any]:

@@ -1,0 +1,81 @@
+"""What the benchmarks share: clocks, made-up tables and a scratch working directory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recolab.compose import Composer
+from recolab.folds import plain_split
+from recolab.pipeline import Tables
+
+TABLE = ["dataset.path=table.parquet", "dataset.task=regression", "dataset.target=y"]
+
+
+def best_times(*jobs, repeats=5):
+    """The least seconds of each job. They take turns, so that a busy spell hits all alike."""
+    times = np.empty((repeats, len(jobs)))
+    for repeat, number in np.ndindex(times.shape):
+        started = time.perf_counter()
+        jobs[number]()
+        times[repeat, number] = time.perf_counter() - started
+    return times.min(axis=0)
+
+
+def command(*arguments):
+    """Run `recolab` as a process. Return its seconds, its peak memory in GB and its output."""
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        program = [sys.executable, "-m", "recolab", *map(str, arguments)]
+        _, status, usage = os.wait4(subprocess.Popen(program, stdout=output, stderr=output).pid, 0)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        text = output.read()
+    if status:
+        raise SystemExit(text)
+    return seconds, usage.ru_maxrss / 1e6, text
+
+
+def made_up(rows, columns, seed=0):
+    """A positive target that depends smoothly on up to ten columns, with 2% noise."""
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((columns, rows), np.float32)
+    a = [x[index % columns] for index in range(10)]
+    shape = np.sin(a[0] * a[1]) + a[2] ** 2 / 3 + np.tanh(a[3] + a[4] * a[5]) + sum(a[6:]) / 4
+    y = np.exp(shape / 4) * random.normal(1, 0.02, rows)
+    return pl.DataFrame({f"x{index}": column for index, column in enumerate(x)}).with_columns(y=y)
+
+
+def posed(*overrides):
+    """The config and the problem of a run on `table.parquet`."""
+    config = Composer().config([*TABLE, *overrides])
+    return config, plain_split(config, Tables().of(config)).problem
+
+
+@contextmanager
+def scratch():
+    """An empty working directory, store and cache."""
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        os.environ["RECOLAB_CACHE"] = str(Path(folder, "cache"))
+        yield
+
+
+def header(*names):
+    print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(_text, cells))} |", flush=True)
+
+
+def _text(cell):
+    if isinstance(cell, str):
+        return cell
+    return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"

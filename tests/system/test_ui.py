@@ -1,0 +1,70 @@
+"""MLflow's UI in a headless browser. RECOLAB_SCREENSHOT names a file for the docs' picture."""
+
+import json
+import os
+import shutil
+import sys
+from urllib.parse import quote
+
+import psutil
+import pytest
+from servers import answers, free_port, running
+from toys import CLASSIFICATION, stored_runs
+
+pytestmark = pytest.mark.browser
+
+
+def test_two_runs_their_curves_and_the_champion(project, cli):
+    from playwright.sync_api import expect, sync_playwright
+
+    cli("train", "-m", *CLASSIFICATION, "model=bdt,knn")
+    runs = stored_runs("model")
+    cli("promote", runs[0].info.run_id, "--name", "photon-id")
+    port = free_port()
+    url, experiment = f"http://127.0.0.1:{port}", runs[0].info.experiment_id
+    command = [sys.executable, "-m", "recolab", "ui", "--port", port]
+    with (
+        running(command, project / "log", lambda: answers(f"{url}/health")) as server,
+        sync_playwright() as driver,
+    ):
+        processes = [
+            psutil.Process(server.pid),
+            *psutil.Process(server.pid).children(recursive=True),
+        ]
+        listening = {
+            c.laddr.ip for p in processes for c in p.net_connections() if c.status == "LISTEN"
+        }
+        assert listening == {"127.0.0.1"} and len(processes) <= 3
+
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-quic"]
+        )
+        page = browser.new_page(viewport={"width": 1300, "height": 800})
+        page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+        expect.set_options(timeout=60_000)
+
+        page.goto(f"{url}/#/experiments/{experiment}/runs")
+        expect(page.get_by_text("grid of 2").first).to_be_visible()
+        page.screenshot(path="/tmp/ui1.png")
+
+        chosen = f"runs={quote(json.dumps([run.info.run_id for run in runs]))}&experiments={quote(json.dumps([experiment]))}"
+        page.goto(f"{url}/#/compare-runs?{chosen}")
+        for name in "toy-bdt", "toy-knn", "val/auc":
+            expect(page.get_by_text(name, exact=True).first).to_be_attached()
+
+        curve = quote('"val/roc_curve"', safe="")
+        page.goto(f"{url}/#/metric?{chosen}&metric={curve}&plot_metric_keys=[{curve}]")
+        page.wait_for_timeout(8000)
+        page.screenshot(path="/tmp/ui2.png")
+        expect(page.locator(".scatterlayer .trace")).to_have_count(2)
+        page.screenshot(path=os.environ.get("RECOLAB_SCREENSHOT", "curves.png"))
+
+        page.goto(
+            f"{url}/#/experiments/{experiment}/runs/{runs[0].info.run_id}/artifacts/test/roc.png"
+        )
+        expect(page.locator("img[src^='data:image'], img[src^='blob:']").first).to_be_visible()
+        page.screenshot(path="/tmp/ui3.png")
+
+        page.goto(f"{url}/#/models/photon-id")
+        expect(page.get_by_text("champion").first).to_be_visible()
+        page.screenshot(path="/tmp/ui4.png")
