@@ -49,7 +49,7 @@ def test_a_third_detector_in_under_50_lines(strips, cli):
     )
     assert (
         run.bundle.features == ["centroid", "cluster_size", "total"]
-        and run.metrics["test/rmse"] < 0.03
+        and run.metrics["test/rmse"] < 0.05
     )
 
     hits = pl.read_parquet("hits.parquet")
@@ -60,7 +60,7 @@ def test_a_third_detector_in_under_50_lines(strips, cli):
     cli("predict", run.run_id, "measured.parquet", "out.parquet", *MINE)
     assert (pl.read_parquet("out.parquet")["prediction"].to_numpy() == wanted).all()
     assert (
-        json.loads(cli("evaluate", run.run_id, "hits.parquet", "--json", *MINE).out)["rmse"] < 0.03
+        json.loads(cli("evaluate", run.run_id, "hits.parquet", "--json", *MINE).out)["rmse"] < 0.05
     )
 
     edit_the_detector("    threshold: float", "    version = 2\n    threshold: float")

@@ -43,20 +43,21 @@ def test_two_runs_their_curves_and_the_champion(project, cli):
         page.route(lambda address: not address.startswith(url), lambda route: route.abort())
         expect.set_options(timeout=60_000)
 
-        page.goto(f"{url}/#/experiments/{experiment}/runs")
+        page.goto(f"{url}/#/experiments/{experiment}/runs?workflowType=machine_learning")
         expect(page.get_by_text("grid of 2").first).to_be_visible()
-        page.screenshot(path="/tmp/ui1.png")
+        page.locator("[data-component-id='mlflow.assistant.chat_panel.close']").click()
 
-        chosen = f"runs={quote(json.dumps([run.info.run_id for run in runs]))}&experiments={quote(json.dumps([experiment]))}"
+        lists = {"runs": [run.info.run_id for run in runs], "experiments": [experiment]}
+        chosen = "&".join(f"{name}={quote(json.dumps(ids))}" for name, ids in lists.items())
         page.goto(f"{url}/#/compare-runs?{chosen}")
         for name in "toy-bdt", "toy-knn", "val/auc":
             expect(page.get_by_text(name, exact=True).first).to_be_attached()
 
         curve = quote('"val/roc_curve"', safe="")
-        page.goto(f"{url}/#/metric?{chosen}&metric={curve}&plot_metric_keys=[{curve}]")
-        page.wait_for_timeout(8000)
-        page.screenshot(path="/tmp/ui2.png")
-        expect(page.locator(".scatterlayer .trace")).to_have_count(2)
+        page.goto(f"{url}/#/metric?{chosen}&metric={curve}&plot_metric_keys=[{curve}]&x_axis=step")
+        for name in "toy-bdt", "toy-knn":
+            expect(page.get_by_text(f"{name} (val/roc_curve)")).to_be_visible()
+        expect(page.locator(".scatterlayer path.js-line").nth(1)).to_be_attached()
         page.screenshot(path=os.environ.get("RECOLAB_SCREENSHOT", "curves.png"))
 
         page.goto(

@@ -63,8 +63,10 @@ class Bundle:
         return values if values.shape[1] > 1 else values[:, 0]
 
     def _inputs(self, frame: pl.DataFrame, where: str) -> pl.DataFrame:
-        schema, derived = frame.schema, self.card.dataset.derived
-        if all(n in schema and schema[n].is_numeric() and n not in derived for n in self.features):
-            return frame[self.features]
-        scope = Scope(schema, derived, where)
+        derived = self.card.dataset.derived
+        if derived.keys().isdisjoint(self.features) and set(frame.columns) >= set(self.features):
+            columns = frame[self.features]
+            if all(dtype.is_numeric() for dtype in columns.dtypes):
+                return columns
+        scope = Scope(frame.schema, derived, where)
         return frame.select(scope.input(name).alias(name) for name in self.features)

@@ -12,6 +12,7 @@ from recolab.models.scaling import Scaling
 ACTIVATIONS = ("relu", "elu", "selu", "silu", "tanh", "gaussian")
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 BLOCK_VALUES = 32_768  # a layer's outputs for one block of rows stay in the cache
+MIN_BLOCK_ROWS = 512  # BLAS repacks the weights for each block
 
 f32 = np.float32
 
@@ -35,7 +36,7 @@ class Dense:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         raw = np.empty((len(inputs), len(self.biases[-1])))
         activation = ACTIVATIONS.index(self.activation)
-        step = max(256, BLOCK_VALUES // max(map(len, self.biases)))
+        step = max(MIN_BLOCK_ROWS, BLOCK_VALUES // max(map(len, self.biases)))
         for start in range(0, len(inputs), step):
             values = self.scaling(inputs[start : start + step])
             for weight, bias in zip(self.weights[:-1], self.biases, strict=False):

@@ -9,7 +9,8 @@ from numba import njit
 from recolab.base.errors import InputError
 from recolab.base.threads import map_ranges
 
-BLOCK = 64
+BLOCK = 264  # rows; no power of two, so that columns do not share cache sets
+TOP_LEVELS = 3
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,13 @@ class Forest:
 
     @cached_property
     def _packed(self) -> tuple[np.ndarray, ...]:
-        nodes = self.steps(BLOCK)
-        return nodes, nodes.view(np.float32), self.roots * 3, self.depths, self.output
+        """With each tree's first 15 nodes, level by level; a leaf stands in for its children."""
+        nodes, levels = self.steps(BLOCK), [self.roots[:, None]]
+        for _ in range(TOP_LEVELS):
+            parents, left = levels[-1], self.left[levels[-1]]
+            children = [np.where(left < 0, parents, left + side) for side in (0, 1)]
+            levels.append(np.stack(children, axis=2).reshape(len(left), -1))
+        return nodes, nodes.view(np.float32), 3 * np.hstack(levels), self.depths, self.output
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         raw = np.empty((len(inputs), len(self.bias)))
@@ -91,9 +97,38 @@ class Forest:
 
 @njit(inline="always")
 def _step(nodes: np.ndarray, block: np.ndarray, row: int, node: int) -> int:
-    at = np.uint64(node)  # unsigned, so that numba emits no test for negative indices
+    at = np.uint64(np.uint32(node))  # unsigned: numba then tests for no negative index
     goes_right = block[np.uint64(np.uint32(nodes[at])) + np.uint64(row)] >= nodes[at + np.uint64(1)]
     return nodes[at + np.uint64(2)] + 3 * goes_right
+
+
+@njit(cache=True, nogil=True)
+def _descend_top(nodes: np.ndarray, top: np.ndarray, block: np.ndarray, at: np.ndarray) -> None:
+    """Take all rows three levels down. Trying all seven nodes is vectorised, and so is faster."""
+    x0, x1, x2, x3 = (
+        block[nodes[top[0]] :],
+        block[nodes[top[1]] :],
+        block[nodes[top[2]] :],
+        block[nodes[top[3]] :],
+    )
+    x4, x5, x6 = block[nodes[top[4]] :], block[nodes[top[5]] :], block[nodes[top[6]] :]
+    t0, t1, t2, t3 = nodes[top[0] + 1], nodes[top[1] + 1], nodes[top[2] + 1], nodes[top[3] + 1]
+    t4, t5, t6 = nodes[top[4] + 1], nodes[top[5] + 1], nodes[top[6] + 1]
+    n0, n1, n2, n3, n4, n5, n6, n7 = (
+        top[7],
+        top[8],
+        top[9],
+        top[10],
+        top[11],
+        top[12],
+        top[13],
+        top[14],
+    )
+    for row in range(len(at)):
+        a, b = n0 if x3[row] < t3 else n1, n2 if x4[row] < t4 else n3
+        c, d = n4 if x5[row] < t5 else n5, n6 if x6[row] < t6 else n7
+        left, right = a if x1[row] < t1 else b, c if x2[row] < t2 else d
+        at[row] = left if x0[row] < t0 else right
 
 
 @njit(cache=True, nogil=True)
@@ -101,39 +136,37 @@ def _walk(
     bits: np.ndarray,
     nodes: np.ndarray,
     values: np.ndarray,
-    roots: np.ndarray,
+    tops: np.ndarray,
     depths: np.ndarray,
     output: np.ndarray,
     raw: np.ndarray,
 ) -> None:
-    """Take a block of rows through each tree in turn, eight at a time so that loads overlap."""
-    infinity = 0x7F800000
-    block = np.full((2 * bits.shape[1] + 1) * BLOCK, -(2**31), np.int32)
-    sums = np.zeros((raw.shape[1], BLOCK))
+    """Take a block of rows through each tree level by level, so that their loads overlap."""
+    infinity = np.int32(0x7F800000)
+    block = np.empty((2 * bits.shape[1] + 1) * BLOCK, np.int32)
+    block[:BLOCK] = -(2**31)
+    sums, places = np.empty((raw.shape[1], BLOCK)), np.empty(BLOCK, np.int32)
     for start in range(0, len(bits), BLOCK):
-        count = min(BLOCK, len(bits) - start)
-        for row in range(count):
-            for j in range(bits.shape[1]):
-                size = bits[start + row, j] & 0x7FFFFFFF
-                value = -size if bits[start + row, j] < 0 else size
-                block[(2 * j + 1) * BLOCK + row] = infinity if size >= infinity else value
-                block[(2 * j + 2) * BLOCK + row] = -infinity if size >= infinity else value
+        rows = bits[start : start + BLOCK]
+        at = places[: len(rows)]
+        for j in range(bits.shape[1]):
+            high, low = block[(2 * j + 1) * BLOCK :], block[(2 * j + 2) * BLOCK :]
+            for row in range(len(rows)):
+                high[row] = rows[row, j]
+            for row in range(len(rows)):
+                size = np.int32(high[row] & 0x7FFFFFFF)
+                value = np.int32(-size) if high[row] < 0 else size
+                high[row] = infinity if size >= infinity else value
+                low[row] = np.int32(-infinity) if size >= infinity else value
         sums[:] = 0
-        for tree in range(len(roots)):
+        for tree in range(len(tops)):
+            _descend_top(nodes, tops[tree], block, at)
+            for _ in range(depths[tree] - TOP_LEVELS):
+                for row in range(len(rows)):
+                    at[row] = _step(nodes, block, row, at[row])
             total = sums[output[tree]]
-            for row in range(0, count, 8):
-                a = b = c = d = e = f = g = h = np.int64(roots[tree])
-                for _ in range(depths[tree]):
-                    a = _step(nodes, block, row, a)
-                    b = _step(nodes, block, row + 1, b)
-                    c = _step(nodes, block, row + 2, c)
-                    d = _step(nodes, block, row + 3, d)
-                    e = _step(nodes, block, row + 4, e)
-                    f = _step(nodes, block, row + 5, f)
-                    g = _step(nodes, block, row + 6, g)
-                    h = _step(nodes, block, row + 7, h)
-                for lane, leaf in enumerate((a, b, c, d, e, f, g, h)):
-                    total[row + lane] += values[np.uint64(leaf + 1)]
-        for row in range(count):
-            for k in range(raw.shape[1]):
+            for row in range(len(rows)):
+                total[row] += values[np.uint32(at[row]) + np.uint64(1)]
+        for k in range(raw.shape[1]):
+            for row in range(len(rows)):
                 raw[start + row, k] += sums[k, row]

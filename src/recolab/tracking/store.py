@@ -15,6 +15,8 @@ from recolab.base.files import digest
 from recolab.tracking.address import database, redacted, tracking_uri
 from recolab.tracking.database import artifact_root, make_ready
 
+OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}  # and not on chat traces
+
 
 class StoreError(RecolabError):
     """The store is away, full or damaged."""
@@ -46,7 +48,8 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     if experiment is None:
         path = database()
         try:
-            return client.create_experiment(name, path and f"{artifact_root(path)}/{digest(name)}")
+            location = path and f"{artifact_root(path)}/{digest(name)}"
+            return client.create_experiment(name, location, OPENS_ON_RUNS)
         except MlflowException:  # another process was first
             if (experiment := client.get_experiment_by_name(name)) is None:
                 raise

@@ -36,6 +36,8 @@ def serve(port: int) -> None:
         "MLFLOW_BACKEND_STORE_URI": uri,
         "MLFLOW_REGISTRY_STORE_URI": uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
-    note(f"The UI for {path or redacted(uri)} is starting at http://127.0.0.1:{port}")
+    address = f"http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
+    note(f"The UI for {path or redacted(uri)} is starting at {address}")
     os.execve(sys.executable, command, os.environ | settings)

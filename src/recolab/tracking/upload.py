@@ -92,14 +92,17 @@ def _upload(client: MlflowClient, folder: Path, record: Record, ids: dict[str, s
 
 def _metrics(record: Record) -> list[Metric]:
     """A value that is not finite is left out: MLflow would store infinity as a number."""
-    points = [(name, 0, value) for name, value in record.metrics.items()]
+    stamp = int(1000 * record.ended)
+    points = [(name, value, stamp, 0) for name, value in record.metrics.items()]
     for name, series in record.series.items():
         thinned = series[:-1][:: 1 + len(series) // MAX_POINTS] + series[-1:]
-        points += [(name, step, value) for step, value in thinned]
-    stamp = int(1000 * record.ended)
+        for step, value in thinned:
+            # Some of the UI's charts start out against time, so that must follow the step.
+            share = (step - series[0][0]) / (series[-1][0] - series[0][0] or 1)
+            points.append((name, value, stamp + round(1000 * share), int(step)))
     return [
-        Metric(storable(name), float(value), stamp, int(step))
-        for name, step, value in points
+        Metric(storable(name), float(value), *when)
+        for name, value, *when in points
         if math.isfinite(value)
     ]
 
