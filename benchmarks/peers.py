@@ -14,7 +14,7 @@ from recolab.models.trainers.network import sized
 from recolab.models.trainers.trees import parameters
 
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
-warnings.filterwarnings("ignore", module="pytorch_lightning")
+warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
 
 
 def arrays(problem):

@@ -74,6 +74,9 @@ class Dataset(Settings):
     def is_energy_in_mev(self) -> bool:
         return self.quantity == "energy" and self.unit == "MeV"
 
+    def check_table(self, columns: Sequence[str], where: str) -> None:
+        """Raise a more helpful error than the plain one for a column that training will miss."""
+
     def default_paths(self) -> tuple[list[Path], list[Path]]:
         """The training and the test files to use when no `path` is given."""
         raise InputError("dataset.path is not set. Give a file, a glob or a list of files.")

@@ -81,7 +81,9 @@ def table_source(dataset: Dataset, source: Source) -> Source:
         return source
     detector = dataset.model_copy(update={"tree": source.tree})
     path = cache_path("features", _extraction_key(detector, source.path))
-    return open_source(_cached(path, partial(extract, detector, [source.path], path)))
+    features = open_source(_cached(path, partial(extract, detector, [source.path], path)))
+    features.title = f"the features of {source}"
+    return features
 
 
 def feature_table(detector: Detector, path: Path | str) -> pl.DataFrame:

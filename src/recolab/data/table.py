@@ -83,6 +83,8 @@ class Table:
 def prepare(dataset: Dataset, columns: list[str], exclude: list[str]) -> Table:
     task = task_of(dataset)
     parts = open_parts(dataset, columns)
+    for part in parts:
+        dataset.check_table(part.source.schema.names(), str(part.source))
     features = choose_inputs(parts, columns, exclude)
     sources = input_sources(parts[0], features)
     _check_spectators(parts)

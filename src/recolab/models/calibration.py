@@ -2,9 +2,9 @@
 
 import numpy as np
 
-ROWS_PER_KNOT = 2_000
-MAX_KNOTS = 12
-EDGE_SIGMAS = 2.5
+MIN_ROWS_PER_KNOT = 30
+KNOT_GROWTH = 3.0
+EVEN_SEGMENTS = 4
 
 
 def target_range(target: np.ndarray) -> tuple[float, float]:
@@ -16,26 +16,22 @@ def target_range(target: np.ndarray) -> tuple[float, float]:
 def fit_calibration(
     target: np.ndarray, prediction: np.ndarray, weight: np.ndarray
 ) -> tuple[list[float], list[float]]:
-    """Knots and shifts that make the mean prediction equal the target, at every target.
+    """Knots and shifts that make the mean target equal the prediction, at every prediction.
 
-    Rows near the ends of the range are left out: a model never predicts beyond them, which
-    pulls the mean inwards and is no error of scale.
+    A smooth model blurs the low end of the range over a few resolutions, where a shift is also
+    the largest relative one. So the knots start one resolution apart there, and spread out.
     """
     residual = target - prediction
-    order = np.argsort(target)
-    end = max(5, len(order) // 25)
     low, high = target_range(target)
-    low += EDGE_SIGMAS * residual[order[:end]].std()
-    high -= EDGE_SIGMAS * residual[order[-end:]].std()
-    inner = (target > low) & (target < high)
-    if inner.sum() >= len(target) / 2:
-        target, residual, weight = target[inner], residual[inner], weight[inner]
-    count = int(np.clip(len(target) // ROWS_PER_KNOT, 2, MAX_KNOTS))
-    # Closer together at the low end, where the same shift is a larger relative one.
-    knots = np.unique(np.quantile(target, np.linspace(0, 1, count) ** 1.5))
-    hats = np.array([np.interp(target, knots, row) for row in np.eye(len(knots))])
-    precision = weight / (target if target.min() > 0 else 1)
+    resolution = residual[np.argsort(target)[: max(5, len(target) // 25)]].std()
+    distances = max(resolution, (high - low) / 1000) * (KNOT_GROWTH ** np.arange(1, 8) - 1)
+    knots = [low]
+    even = np.linspace(low, high, EVEN_SEGMENTS + 1)[1:-1]
+    for knot in [*(low + distances[low + 1.5 * distances < even[0]]), *even]:
+        if ((prediction > knots[-1]) & (prediction <= knot)).sum() >= MIN_ROWS_PER_KNOT:
+            knots.append(float(knot))
+    knots += [high] if high > low else []
+    hats = np.array([np.interp(prediction, knots, row) for row in np.eye(len(knots))])
+    precision = weight / (prediction.clip(low) if low > 0 else 1)
     shifts = np.linalg.lstsq((hats * precision) @ hats.T, (hats * precision) @ residual)[0]
-    predicted_at = knots - shifts
-    keep = predicted_at > np.maximum.accumulate(np.r_[-np.inf, predicted_at[:-1]])
-    return predicted_at[keep].tolist(), shifts[keep].tolist()
+    return knots, shifts.tolist()

@@ -22,9 +22,10 @@ class Source(ABC):
     schema: pl.Schema
     n_rows: int
     tree: str | None = None
+    title: str | None = None  # what to call a cached file, which the user has never seen
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.tree}" if self.tree else str(self.path)
+        return self.title or (f"{self.path}:{self.tree}" if self.tree else str(self.path))
 
     def chunks(
         self, columns: Sequence[str] | None = None, start: int = 0, stop: int | None = None
