@@ -11,6 +11,7 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 FolderName = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
+Title = Annotated[str, Field(max_length=200)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -137,8 +138,8 @@ class Config(Settings):
     selection: Selection = Field(default_factory=Selection)
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     signal_efficiency: Annotated[float, Field(gt=0, lt=1)] = 0.85
-    experiment_name: str | None = None
-    run_name: str | None = None
+    experiment_name: Title | None = None
+    run_name: Title | None = None
     # The chosen options of the groups model and experiment, for naming runs.
     model_name: str = "model"
     recipe: str | None = None

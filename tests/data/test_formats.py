@@ -41,11 +41,15 @@ def as_hdf5_records(path):
 
 def as_pandas_blocks(path):
     with h5py.File(path, "w") as file:
-        file.create_group("df").attrs["nblocks"] = 1
+        file.create_group("df").attrs["nblocks"] = 2
         file["df/block0_items"] = np.array([b"a", b"b"])
         file["df/block0_values"] = np.arange(100.0).reshape(50, 2)
         file["df/axis1"] = np.arange(50)
-    return pl.DataFrame({"a": np.arange(0.0, 100, 2), "b": np.arange(1.0, 100, 2)})
+        file["df/block1_items"] = np.array([b"flag"])
+        flags, space = np.arange(50, dtype=np.uint8) % 2, h5py.h5s.create_simple((50, 1))
+        bits = h5py.h5d.create(file["df"].id, b"block1_values", h5py.h5t.STD_B8BE, space)
+        bits.write(space, space, flags, h5py.h5t.STD_B8BE)
+    return pl.DataFrame({"a": np.arange(0.0, 100, 2), "b": np.arange(1.0, 100, 2), "flag": flags})
 
 
 def as_written(path):

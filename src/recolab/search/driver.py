@@ -28,7 +28,7 @@ from recolab.search.launch import Launch, Point
 from recolab.search.space import Space
 from recolab.search.worker import Plan, trial_name, trial_record, work
 from recolab.tracking.address import work_folder
-from recolab.tracking.outbox import outbox, post
+from recolab.tracking.outbox import post
 from recolab.tracking.provenance import config_yaml, describe, run_name
 from recolab.tracking.record import Record, Tag
 from recolab.tracking.store import StoreError
@@ -183,15 +183,15 @@ def _winner(
 ) -> str:
     """The key of the best trial's full run, which is trained only when the best has changed."""
     earlier = journal.study.user_attrs.get("winner", {})
-    if earlier.get("trial") == best.number and earlier["outbox"] == outbox().name:
-        return earlier["key"]
+    if earlier.get("trial") == best.number:
+        with suppress(StoreError):  # deleted since, or in another store
+            run_id(earlier["key"])
+            return earlier["key"]
     named = config.model_copy(
         update={"run_name": f"{run_name(config)} winner of {plan.folder.name}"}
     )
     outcome = run_one(named, launch.executor, tables, plan.parent)
-    journal.study.set_user_attr(
-        "winner", {"trial": best.number, "key": outcome.key, "outbox": outbox().name}
-    )
+    journal.study.set_user_attr("winner", {"trial": best.number, "key": outcome.key})
     return outcome.key
 
 

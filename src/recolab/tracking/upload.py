@@ -8,8 +8,11 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 
+from recolab.base.progress import note
 from recolab.models.storage import set_run_id
+from recolab.tracking.address import redacted
 from recolab.tracking.outbox import outbox, waiting
 from recolab.tracking.provenance import user_name
 from recolab.tracking.pyfunc import save_pyfunc
@@ -27,8 +30,16 @@ def sync() -> dict[str, str]:
     try:
         with FileLock(outbox() / ".lock"), connected(create=True) as client:
             for folder, record in waiting():
-                ids[record.key] = _upload(client, folder, record, ids)
-                shutil.rmtree(folder.rename(folder.with_name(f".sent-{folder.name}")))
+                try:
+                    ids[record.key] = _upload(client, folder, record, ids)
+                except MlflowException as error:
+                    if error.error_code != "INVALID_PARAMETER_VALUE":
+                        raise
+                    # Set aside, or it would stand in the way of every later run.
+                    kept = folder.rename(folder.with_name(f"refused-{folder.name}"))
+                    note(f"The store refused the run in {kept}: {redacted(error.message)[:200]}")
+                else:
+                    shutil.rmtree(folder.rename(folder.with_name(f".sent-{folder.name}")))
     except StoreError as error:
         raise StoreError(
             f"{error}\nFinished runs wait in {outbox()}; `recolab sync` uploads them."
@@ -41,13 +52,16 @@ def run_id(key: str) -> str:
     if found := sync().get(key):
         return found
     with connected() as client:
-        if found := _find(client, key):
+        if found := _find(client, key, only_finished=True):
             return found
-    raise StoreError("The run is no longer in the store.")
+    raise StoreError("The run is not in the store.")
 
 
-def _find(client: MlflowClient, key: str, experiment: str | None = None) -> str | None:
-    runs = search(client, f"tags.`{Tag.KEY}` = '{key}'", [experiment] if experiment else None)
+def _find(
+    client: MlflowClient, key: str, experiment: str | None = None, only_finished: bool = False
+) -> str | None:
+    query = f"tags.`{Tag.KEY}` = '{key}'" + " and attributes.status = 'FINISHED'" * only_finished
+    runs = search(client, query, [experiment] if experiment else None)
     return runs[0].info.run_id if runs else None
 
 

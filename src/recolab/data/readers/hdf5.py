@@ -32,19 +32,36 @@ class Hdf5Source(Source):
 
     def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
         with self._open() as file:
-            values = self._frame(file, columns, start, start + 1).estimated_size() / 4
+            datasets = [file[name] for name in {self._places[column][0] for column in columns}]
+            values = sum(dataset.nbytes for dataset in datasets) / 4 / self.n_rows
             for first, last in steps(start, stop, values):
                 yield self._frame(file, columns, first, last)
 
     def _frame(self, file: Any, columns: list[str], start: int, stop: int) -> pl.DataFrame:
-        def column(name: str) -> pl.Series:
-            dataset, part = self._places[name]
-            return _series(name, file[dataset][(slice(start, stop), *part)])
+        places = [self._places[name] for name in columns]
+        blocks = {dataset: _rows(file[dataset], start, stop) for dataset in dict(places)}
+        return pl.DataFrame(
+            _series(name, blocks[dataset] if part is None else _part(blocks[dataset], part))
+            for name, (dataset, part) in zip(columns, places, strict=True)
+        )
 
-        return pl.DataFrame([column(name) for name in columns])
+
+def _part(block: np.ndarray, part: str | int) -> np.ndarray:
+    return block[part] if isinstance(part, str) else block[:, part]
 
 
-def _locate(node: Any) -> dict[str, tuple[str, tuple[Any, ...]]]:
+def _rows(dataset: Any, start: int, stop: int) -> np.ndarray:
+    """Read in the file's own type: h5py cannot convert the bit fields that pandas uses for bool."""
+    count = min(stop, len(dataset)) - start
+    if dataset.dtype.hasobject or count <= 0:
+        return dataset[start:stop]
+    rows, space = np.empty((count, *dataset.shape[1:]), dataset.dtype), dataset.id.get_space()
+    space.select_hyperslab((start, *[0] * (rows.ndim - 1)), rows.shape)
+    dataset.id.read(h5py.h5s.create_simple(rows.shape), space, rows, dataset.id.get_type())
+    return rows
+
+
+def _locate(node: Any) -> dict[str, tuple[str, str | int | None]]:
     """Each column of a table: its dataset, and the field or index within that."""
     if isinstance(node, h5py.Dataset):
         fields = node.dtype.names if node.ndim == 1 else None
@@ -53,19 +70,19 @@ def _locate(node: Any) -> dict[str, tuple[str, tuple[Any, ...]]]:
                 f"{node.file.filename} keeps its column names in a pickle. "
                 "Save it with format='fixed' or data_columns=True, or as Parquet."
             )
-        return {field: (node.name, (field,)) for field in fields or ()}
+        return {field: (node.name, field) for field in fields or ()}
     if not isinstance(node, h5py.Group) or "/_i_" in node.name:  # PyTables' own indexes
         return {}
     if "nblocks" in node.attrs:
         blocks = [f"block{number}" for number in range(node.attrs["nblocks"])]
         return {
-            name.decode(): (node[f"{block}_values"].name, (index,))
+            name.decode(): (node[f"{block}_values"].name, index)
             for block in blocks
             if node[f"{block}_values"].ndim == 2  # pandas pickles blocks of text
             for index, name in enumerate(node[f"{block}_items"][:])
         }
     return {
-        name: (child.name, ())
+        name: (child.name, None)
         for name, child in node.items()
         if isinstance(child, h5py.Dataset) and child.ndim in (1, 2) and not child.dtype.names
     }

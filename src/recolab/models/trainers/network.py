@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -93,7 +94,14 @@ def _checkpoint(settings: Network, problem: Problem, seed: int) -> Path:
     table = problem.table
     rows = [(table.judged_on(r.index), r.weight.std()) for r in (problem.train, problem.holdout)]
     shape = settings.model_dump(exclude={"max_minutes", "checkpoint_seconds", "device"})
-    key = [shape, seed, table.fingerprint, rows, problem.output.model_dump()]
+    key = [
+        metadata.version("recolab"),
+        shape,
+        seed,
+        table.fingerprint,
+        rows,
+        problem.output.model_dump(),
+    ]
     return cache_path("checkpoints", key, suffix=".pt")
 
 
