@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from recolab.base.errors import InputError
 from recolab.data.table import prepare
 from recolab.detectors.gluex import GlueX
 from recolab.detectors.gluex.detector import SAMPLE
@@ -27,10 +28,13 @@ def test_truth_reaches_no_other_column(omega_events, omega_showers):
 
 def test_a_file_without_truth_is_labelled_by_the_fit(omega_events, omega_showers, tmp_path):
     omega_events.drop(TRUTH_COLUMNS).write_parquet(path := tmp_path / "data.parquet")
-    table = prepare(GlueX(path=str(path), labels="kinematic_fit"), [], [])
+    with pytest.raises(InputError, match=r"set dataset\.labels=kinematic_fit"):
+        prepare(GlueX(path=str(path)), [], [])
+    table = prepare(GlueX(path=str(path), labels="kinematic_fit", spectators=["x"]), [], [])
     labelled = omega_showers.filter(FIT_TYPE != 1)["kinematic_fit_type"]
     assert table.features == GlueX().measured
     assert np.array_equal(table.target, labelled == 0)
+    assert table.spectators["kinematic_fit_type"].equals(labelled)
 
 
 def test_fit_labels_agree_with_truth(omega_events, omega_showers):

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import polars as pl
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from recolab.base.errors import unknown
+from recolab.base.errors import InputError, unknown
 from recolab.base.report import Report
 from recolab.base.threads import map_ranges
 from recolab.data.dataset import Detector, Label, Names
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 SAMPLE = Path(__file__).parent / "sample"
 EVENTS_PER_THREAD = 1000
+LABELS = ("truth_type", "kinematic_fit_type")
 
 
 class GlueX(Detector):
@@ -38,9 +39,7 @@ class GlueX(Detector):
     task: Literal["regression", "classification"] | None = "classification"
     signal: Label = str(SIGNAL)
     event_id: Names | None = Field(default_factory=lambda: ["event_id"])
-    spectators: Names = Field(
-        default_factory=lambda: ["event_id", "is_fragment", "truth_type", "kinematic_fit_type"]
-    )
+    spectators: Names = Field(default_factory=lambda: ["event_id", "is_fragment", *LABELS])
     spectator_bins: dict[str, list[float]] = Field(
         default_factory=lambda: {
             "energy": [0.05, 0.25, 0.5, 1.0, 2.0, 9.0],
@@ -64,12 +63,25 @@ class GlueX(Detector):
         cuts = {"unmatched": f"{label} != {CHARGED}"} | dict(values.get("cuts") or {})
         return values | {"target": values.get("target") or label, "cuts": cuts}
 
+    @field_validator("spectators")
+    @classmethod
+    def _keep_labels(cls, names: list[str]) -> list[str]:
+        """The studies read both."""
+        return list(dict.fromkeys([*names, *LABELS]))
+
     @property
     def measured(self) -> list[str]:
         return [*EIGHT, *SHAPE]
 
     def default_paths(self) -> tuple[list[Path], list[Path]]:
         return [SAMPLE / "omega.parquet"], []
+
+    def check_table(self, columns: Sequence[str], where: str) -> None:
+        if self.target == "truth_type" and self.target not in columns:
+            raise InputError(
+                f"There are no truth labels in {where}; they need {', '.join(TRUTH_COLUMNS)}.\n"
+                "For measured data, set dataset.labels=kinematic_fit."
+            )
 
     def hit_columns(self, available: Sequence[str]) -> list[str]:
         if not set(HIT_COLUMNS) & set(available):
