@@ -10,7 +10,6 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from recolab.models.scaling import fit_scaling
 from recolab.models.trainers.layers import build
-from recolab.models.trainers.network import sized
 from recolab.models.trainers.trees import parameters
 
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
@@ -62,7 +61,7 @@ class Regressor(lightning.LightningModule):
 
 def plain_lightning(settings, problem, data):
     """Return the hold-out RMSE of each epoch."""
-    settings = sized(settings, len(problem.train.index))
+    settings = settings.sized(len(problem.train.index))
     scaling = fit_scaling(problem.table.inputs, problem.train.index, settings.scaling)
     training, holdout = ([torch.from_numpy(scaling(x)), torch.from_numpy(y)] for x, y in data)
     module = Regressor(build(settings, scaling.width, 1, seed=0), settings)

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field, SerializeAsAny, model_validator
 
 from recolab.base.settings import Settings
@@ -38,6 +39,13 @@ class Trees(Settings):
     stop_on: Literal["loss", "mape"] = "loss"
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
+    def sized(self, rows: int) -> "Trees":
+        """Larger tables get deeper trees and larger steps, so that they need no more of them."""
+        size = np.log10(rows)
+        depth = self.max_depth or int(np.clip(round(1.5 * size - 0.5), 4, 9))
+        rate = self.learning_rate or float(np.interp(size, [4, 6.5], [0.05, 0.15]))
+        return self.model_copy(update={"max_depth": depth, "learning_rate": rate})
+
 
 class Network(Settings):
     """A dense network with `depth` hidden layers. What is None follows from the table's size."""
@@ -61,6 +69,13 @@ class Network(Settings):
     max_minutes: Positive | None = None
     checkpoint_seconds: NonNegative = 60
     device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    def sized(self, rows: int) -> "Network":
+        """Small tables get small batches and many passes."""
+        size = np.log10(rows)
+        batch_size = self.batch_size or 2 ** round(np.interp(size, [3, 5], [6, 10]))
+        epochs = self.epochs or round(np.interp(size, [3, 4, 5, 6, 7], [100, 60, 60, 30, 10]))
+        return self.model_copy(update={"batch_size": batch_size, "epochs": epochs})
 
 
 class Estimator(Settings):

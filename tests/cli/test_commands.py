@@ -125,6 +125,7 @@ def test_evaluate_applies_the_models_cuts(bundle, cli):
     toy(seed=3).write_csv("new.csv")
     kept = toy(seed=3).filter(pl.col("radius") < 0.9)
     found = json.loads(cli("evaluate", "model", "new.csv", "--json", "--plots", "plots").out)
+    assert "3,000 rows" in cli("evaluate", "model", "new.csv", "--no-cuts").out
     assert found["rows"] == len(kept) and Path("plots/residuals.png").exists()
     assert found["rmse"] == pytest.approx(
         np.sqrt(np.mean((bundle.predict(kept) - kept["energy"].to_numpy()) ** 2))

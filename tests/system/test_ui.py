@@ -64,8 +64,6 @@ def test_two_runs_their_curves_and_the_champion(project, cli):
             f"{url}/#/experiments/{experiment}/runs/{runs[0].info.run_id}/artifacts/test/roc.png"
         )
         expect(page.locator("img[src^='data:image'], img[src^='blob:']").first).to_be_visible()
-        page.screenshot(path="/tmp/ui3.png")
 
         page.goto(f"{url}/#/models/photon-id")
         expect(page.get_by_text("champion").first).to_be_visible()
-        page.screenshot(path="/tmp/ui4.png")

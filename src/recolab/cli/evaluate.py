@@ -20,6 +20,7 @@ def evaluate(
     group: Annotated[str | None, Option(help="The column of discrete test values.")] = None,
     weight: Annotated[str | None, Option(help="A weight column or expression.")] = None,
     energy_in_mev: Annotated[bool, Option("--energy-in-mev", help="Fit a, b, c and ã.")] = False,
+    cuts: Annotated[bool, Option(help="Apply the cuts of the model's training.")] = True,
     plots: Annotated[Path | None, Option(help="A folder for the plots and tables.")] = None,
     json: options.Json = False,
     tree: options.Tree = None,
@@ -39,6 +40,7 @@ def evaluate(
     given = {"target": target, "signal": signal, "group": group, "weight": weight}
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     changes |= {"quantity": "energy", "unit": "MeV"} if energy_in_mev else {}
+    changes |= {} if cuts else {"cuts": {}}
     reading = Reading(tree, decimal, geometry, config_dir or ())
     if model and data and not predictions:
         judged = evaluating.evaluate_model(load(model), expand([data]), reading, changes)

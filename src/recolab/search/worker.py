@@ -11,24 +11,19 @@ from optuna.trial import TrialState
 from recolab.base.errors import InputError
 from recolab.base.files import digest
 from recolab.base.progress import note
-from recolab.base.report import Report, Series
+from recolab.base.report import Report
 from recolab.config import Config, Search
 from recolab.data.table import Table
 from recolab.evaluation.metrics import direction
 from recolab.folds import Fold, fold_statistics, one_of_folds, plain_split, run_fold
 from recolab.pipeline import Tables
 from recolab.search.journal import Journal
+from recolab.search.pruning import Pruning
 from recolab.search.space import Space
 from recolab.tracking.outbox import post
 from recolab.tracking.provenance import describe
 from recolab.tracking.record import Record, Tag
 
-# The steps at which a trial may be pruned: numbers of trees, or of epochs.
-RUNGS = {
-    "trees": [16, 32, 64, 128, 256, 512, 1024, 2048],
-    "network": [4, 8, 16, 32, 64, 128, 256],
-    "estimator": [],
-}
 STATUS = {TrialState.COMPLETE: "FINISHED", TrialState.PRUNED: "KILLED", TrialState.FAIL: "FAILED"}
 
 
@@ -44,32 +39,6 @@ class Plan:
     parent: str
     token: str
     deadline: float
-
-
-class Pruning:
-    """Hands Optuna the best hold-out loss so far at each rung."""
-
-    def __init__(self, trial: optuna.Trial, config: Config, enabled: bool) -> None:
-        self.trial, self.rungs = trial, list(RUNGS[config.model.kind]) if enabled else []
-        self.curve: Series = []
-        # Losses of different kinds stand at different steps, so that they are never compared.
-        kind = config.model.model_dump(include={"kind", "loss", "stop_on"})
-        self.offset = int(digest(kind, config.target.model_dump()), 16) % 10_000 * 10_000
-
-    def __call__(self, step: int, loss: float) -> None:
-        self.curve.append((step, loss))
-        if self.rungs and step >= self.rungs[0]:
-            self._report()
-            if self.trial.should_prune():
-                raise optuna.TrialPruned
-
-    def finish(self) -> None:
-        """A trial that stopped early still sets the bar for those that run longer."""
-        while self.rungs:
-            self._report()
-
-    def _report(self) -> None:
-        self.trial.report(min(loss for _, loss in self.curve), self.offset + self.rungs.pop(0))
 
 
 def work(plan: Plan, tables: Tables, limit: float = math.inf) -> None:
@@ -139,6 +108,7 @@ def _folds(config: Config, table: Table) -> list[Fold]:
 
 def _evaluate(config: Config, folds: list[Fold], pruning: Pruning) -> Report:
     """With folds, the `val/` metrics are their means and the curves are the first one's."""
+    pruning.scout(folds[0].problem)
     results = [run_fold(config, fold, None if n else pruning) for n, fold in enumerate(folds)]
     report = results[0].training | results[0].scores.under("val")
     if len(results) == 1:

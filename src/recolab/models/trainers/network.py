@@ -28,7 +28,7 @@ THREADED_WORK = 100_000_000  # multiplications per batch below which a second th
 def train(settings: Network, problem: Problem, seed: int, report: Reporter) -> Fitted:
     if settings.device == "cuda" and not torch.cuda.is_available():
         raise InputError("model.device is cuda, but torch finds no GPU.")
-    settings = sized(settings, len(problem.train.index))
+    settings = settings.sized(len(problem.train.index))
     scaling, inputs = problem.prepare(settings.scaling, lambda: _scaled(problem, settings.scaling))
     network = build(settings, scaling.width, problem.n_outputs, seed)
     n_parameters = sum(parameter.numel() for parameter in network.parameters())
@@ -67,19 +67,6 @@ def train(settings: Network, problem: Problem, seed: int, report: Reporter) -> F
             "n_parameters": n_parameters,
             "epoch_seconds": history.seconds / len(history.losses),
         },
-    )
-
-
-def sized(settings: Network, rows: int) -> Network:
-    """Fill in batch size and epochs: small tables get small batches and many passes."""
-    size = np.log10(rows)
-    batch_size = 2 ** round(np.interp(size, [3, 5], [6, 10]))
-    epochs = round(np.interp(size, [3, 4, 5, 6, 7], [100, 60, 60, 30, 10]))
-    return settings.model_copy(
-        update={
-            "batch_size": settings.batch_size or batch_size,
-            "epochs": settings.epochs or epochs,
-        }
     )
 
 

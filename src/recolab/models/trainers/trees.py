@@ -55,8 +55,7 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
 
 
 def parameters(settings: Trees, problem: Problem, seed: int) -> dict[str, Any]:
-    """Larger tables get deeper trees and larger steps, so that they need no more of them."""
-    size = np.log10(len(problem.train.index))
+    settings = settings.sized(len(problem.train.index))
     has_gpu = xgb.build_info()["USE_CUDA"] and shutil.which("nvidia-smi")
     start = _starting_margin(problem)
     link = problem.output.link
@@ -64,8 +63,8 @@ def parameters(settings: Trees, problem: Problem, seed: int) -> dict[str, Any]:
         "objective": OBJECTIVES[link],
         "base_score": (linked(start, link) if link == "sigmoid" else start).tolist(),
         **({"num_class": problem.n_outputs} if link == "softmax" else {}),
-        "max_depth": settings.max_depth or int(np.clip(round(1.5 * size - 0.5), 4, 9)),
-        "learning_rate": settings.learning_rate or float(np.interp(size, [4, 6.5], [0.05, 0.15])),
+        "max_depth": settings.max_depth,
+        "learning_rate": settings.learning_rate,
         "subsample": settings.subsample,
         "colsample_bynode": settings.colsample,
         "min_child_weight": settings.min_child_weight,
