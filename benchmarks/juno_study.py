@@ -70,9 +70,12 @@ def report(runs):
         print(f"{name}:", *terms, sep="  ")
         print(
             f"  MAPE {m['test/mape']:.4f}%, RMSE {1000 * m['test/rmse']:.2f} keV, largest bias "
-            f"{m['test/max_bias']:.3f}%, floor {m['study/floor_a_tilde']:.3f}; fit "
-            f"{m['fit_seconds']:.0f} s, {m.get('n_epochs') or m.get('n_trees'):.0f} epochs or trees, "
-            f"whole run {cpu_seconds:.0f} CPU s; predicts {m['predict_rows_per_second']:,.0f}/s"
+            f"{m['test/max_bias']:.3f}%, floor {m['study/floor_a_tilde']:.3f}"
+        )
+        steps = f"{m['n_trees']:.0f} trees" if "n_trees" in m else f"{m['n_epochs']:.0f} epochs"
+        print(
+            f"  {steps} in {m['fit_seconds']:.0f} s, whole run {cpu_seconds:.0f} CPU s; "
+            f"predicts {m['predict_rows_per_second']:,.0f} rows/s"
         )
         print("  ã by shell:", *study_table(run, "a_tilde_by_shell")["a_tilde"].round(2))
         print("  bias:", *run.judged("test").curve.inner["bias"].round(2))

@@ -150,6 +150,6 @@ def test_finished_features_are_told_from_hits(simulated):
     finished = Juno().extract(simulated).columns
     assert Juno().hit_columns(finished) == []
     with pytest.raises(InputError, match="fitted=true"):
-        Juno(fitted=True).hit_columns(finished)
+        Juno(fitted=True).check_table(finished, "a.parquet")
     with pytest.raises(InputError, match="No column 'pmt_id'"):
         Juno().hit_columns(["channel", "q", "t"])

@@ -82,12 +82,22 @@ class Juno(Detector):
         if set(hits.file_names(self.columns)) & set(available) or not features & set(available):
             hits.check_names(self.columns, available)
             return list(available)
-        if self.fitted and "light" not in available:
-            raise InputError(
-                "This file has the paper's features but not the fitted ones. Make it again with "
-                "fitted=true, or give the hits.\nTo train on it as it is, use experiment=juno_91."
-            )
         return []
+
+    def check_table(self, columns: Sequence[str], where: str) -> None:
+        if self.fitted and "light" not in columns:
+            raise InputError(
+                f"{where} lacks the fitted features. Give the hits, or extract with fitted=true.\n"
+                "To train on the paper's 91 features alone, use experiment=juno_91."
+            )
+        if "edep_r" in (self.cuts.get("fiducial") or "") and "edep_r" not in [
+            *columns,
+            *self.derived,
+        ]:
+            raise InputError(
+                f"The fiducial cut needs the true radius, edep_r, which is not in {where}. Name it "
+                "in dataset.columns or dataset.derived, or set dataset.cuts.fiducial=null."
+            )
 
     def event_column(self, schema: pl.Schema) -> str | None:
         ids, event = self.columns.get("pmt_id", "pmt_id"), self.columns.get("event_id", "event_id")
@@ -102,7 +112,7 @@ class Juno(Detector):
         features, dropped = self._features().table(events, self.units, self.time_offset)
         sanity.check_time_origin(features, dropped, self.max_early_share)
         truth = hits.truth(events, self.units).drop(features.columns, strict=False)
-        table = pl.DataFrame([*truth, *features])
+        table = truth.hstack(features) if truth.width else features
         if self.check_units:
             sanity.check_units(table, self.pmts.radii.max())
         return table

@@ -66,11 +66,8 @@ def standard_events(frame: pl.DataFrame, columns: dict[Column, str]) -> pl.DataF
     if not any(frame.schema[name].is_nested() for name in HIT_COLUMNS):
         frame = _gathered(frame)
     for name in HIT_COLUMNS:
-        if isinstance(frame.schema[name], pl.Array):
-            frame = frame.with_columns(frame[name].arr.to_list())
-        kind = frame.schema[name]
-        if not (isinstance(kind, pl.List) and (kind.inner.is_numeric() or kind.inner == pl.Null)):
-            raise InputError(f"Column {name!r} must hold a list of numbers per event, not {kind}.")
+        if (lists := _as_lists(frame[name])).dtype != frame.schema[name]:
+            frame = frame.with_columns(lists)
         if frame[name].has_nulls():
             raise InputError(f"Column {name!r} is null in {where(frame, frame[name].is_null())}.")
         if (unequal := frame[name].list.len() != frame["pmt_id"].list.len()).any():
@@ -78,6 +75,16 @@ def standard_events(frame: pl.DataFrame, columns: dict[Column, str]) -> pl.DataF
     if (crowded := frame["pmt_id"].list.len() > MAX_HITS).any():
         raise InputError(f"There are more than {MAX_HITS:,} hits in {where(frame, crowded)}.")
     return frame
+
+
+def _as_lists(column: pl.Series) -> pl.Series:
+    kind = column.dtype
+    if isinstance(kind, pl.List | pl.Array):
+        if kind.inner.is_integer() or kind.inner.is_float():
+            return column.cast(pl.List(kind.inner))
+        if kind.inner.is_decimal() or kind.inner == pl.Null:
+            return column.cast(pl.List(pl.Float64))
+    raise InputError(f"Column {column.name!r} must hold a list of numbers per event, not {kind}.")
 
 
 def _gathered(hits: pl.DataFrame) -> pl.DataFrame:
@@ -108,10 +115,7 @@ def batches(events: pl.DataFrame, units: Units, time_offset: float) -> Iterator[
         if not len(batch):
             continue
         offsets = batch["pmt_id"].offsets.to_numpy()
-        pmt, charge, time = (
-            pl.Series(lists.flatten()).to_numpy() if offsets[-1] > offsets[0] else np.empty(0)
-            for lists in batch.columns
-        )
+        pmt, charge, time = (lists.flatten().to_numpy(False) for lists in batch.columns)
         charge = _scaled(charge, 1 / units.charge_per_pe, 0.0)
         yield Hits(
             offsets - offsets[0], pmt, charge, _scaled(time, NS_PER[units.time], time_offset)

@@ -44,22 +44,22 @@ class Extractor:
         self, events: pl.DataFrame, units: Units, time_offset: float
     ) -> tuple[pl.DataFrame, int]:
         """The features, and the number of hits that were dropped for a time of 0 or less."""
-        rows = np.full((len(events), len(self.names)), np.nan)
+        columns = np.empty((len(self.names), len(events)), np.float32)
 
         def work(start: int, stop: int) -> int:
             dropped = 0
             for hits in batches(events[start:stop], units, time_offset):
-                end = start + len(hits.offsets) - 1
-                early, bad = self._fill(hits, rows[start:end])
+                rows = np.full((len(hits.offsets) - 1, len(self.names)), np.nan)
+                early, bad = self._fill(hits, rows)
                 if bad >= 0:
                     raise self._complaint(hits, bad, where(events, start + bad))
-                dropped, start = dropped + early, end
+                with np.errstate(over="ignore"):
+                    columns[:, start : start + len(rows)] = rows.T
+                dropped, start = dropped + early, start + len(rows)
             return dropped
 
         dropped = sum(map_ranges(work, len(events), EVENTS_PER_THREAD))
-        with np.errstate(over="ignore"):
-            columns = rows.T.astype(np.float32, order="C")
-        return pl.DataFrame(dict(zip(self.names, columns, strict=True))), dropped
+        return pl.DataFrame(columns.T, self.names, orient="row"), dropped
 
     def _fill(self, hits: Hits, rows: np.ndarray) -> tuple[int, int]:
         hits = hits._replace(pmt=self._channels_of(hits.pmt))

@@ -10,12 +10,12 @@ LEVELS = (2, *range(5, 100, 5))
 BUCKETS = 2048
 STRIDE = 8
 SHORT = 32
-HALF = np.uint64(32)
+LOW_HALF = np.uint64(2**32 - 1)
 CANTELLI = 4.5  # no distribution has 5% of its values this many σ above its mean
 
 
 class Scratch(NamedTuple):
-    """A chain has its length in the low half and its newest hit in the high half of 64 bits."""
+    """A chain has its length in the high half and its newest hit in the low half of 64 bits."""
 
     bucket: np.ndarray
     previous: np.ndarray
@@ -84,8 +84,8 @@ def _fill_buckets(values: np.ndarray, low: float, high: float, work: Scratch) ->
     chains.fill(0)
     for i in range(len(bits)):
         chain = chains[bucket[i]]
-        previous[i] = chain >> HALF
-        chains[bucket[i]] = np.uint64(i) << HALF | np.uint32(chain) + np.uint64(1)
+        previous[i] = np.uint32(chain)
+        chains[bucket[i]] = (chain | LOW_HALF) + np.uint64(i + 1)  # the 1 carries into the length
 
 
 @njit(cache=True, nogil=True)
@@ -107,12 +107,12 @@ def _order_wanted_buckets(values: np.ndarray, work: Scratch) -> None:
                 end, passed = end + _length(ahead), passed + STRIDE
             while end <= rank:
                 start, end, passed = end, end + _length(chains[passed]), passed + 1
-            _sort_chain(values, previous, np.uint32(chains[passed - 1] >> HALF), ordered[start:end])
+            _sort_chain(values, previous, np.uint32(chains[passed - 1]), ordered[start:end])
 
 
 @njit(cache=True, nogil=True, forceinline=True)
 def _length(chain: np.uint64) -> int:
-    return int(np.int64(np.uint32(chain)))
+    return int(np.int64(chain >> np.uint64(32)))
 
 
 @njit(cache=True, nogil=True, forceinline=True)

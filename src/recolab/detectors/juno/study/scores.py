@@ -9,6 +9,7 @@ from recolab.base.report import Report
 from recolab.detectors.juno.study.floor import floor_energy
 from recolab.evaluation.canvas import canvas
 from recolab.evaluation.resolution import Curve, fit_resolution, resolution_curve
+from recolab.models.calibration import target_range
 
 SHELLS = 10
 ROWS_PER_SHELL = 1_400
@@ -17,10 +18,9 @@ ROWS_PER_SHELL = 1_400
 def curve_of(train: pl.DataFrame, test: pl.DataFrame) -> Curve:
     test = test.filter(pl.col("prediction").is_finite())
     group = test["ekin"].to_numpy() if "ekin" in test.columns else None
-    # Leaking events reach below the spectrum's end, but are too few to move a model's edge.
-    low, high = np.quantile(train["edep"].to_numpy(), [0.002, 1])
+    limits = target_range(train["edep"].to_numpy())
     target, prediction = test.select("edep", "prediction").cast(pl.Float64).to_numpy().T
-    return resolution_curve(target, prediction, group=group, limits=(low, high))
+    return resolution_curve(target, prediction, group=group, limits=limits)
 
 
 def floor_report(train: pl.DataFrame, test: pl.DataFrame) -> Report:
