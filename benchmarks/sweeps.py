@@ -65,7 +65,8 @@ def plain_loop(overrides, seed):
 
 
 def our_search(overrides, goal, limit):
-    """Return the seconds until a trial is as good as `goal`, or infinity, and the best RMSE."""
+    """Return the seconds until a trial is as good as `goal`, or infinity, and the best RMSE
+    within half of `limit`."""
     started, done = time.time(), threading.Event()
     Path("mlruns/studies/s").mkdir(parents=True)
     journal = Journal(Path("mlruns/studies/s"))
@@ -82,8 +83,9 @@ def our_search(overrides, goal, limit):
         )
         done.set()
     good = journal.trials(optuna.trial.TrialState.COMPLETE)
-    ends = [trial.datetime_complete.timestamp() - started for trial in good if trial.value <= goal]
-    return min(ends, default=math.inf), journal.best().value
+    ends = {trial.datetime_complete.timestamp() - started: trial.value for trial in good}
+    reached = min((end for end, value in ends.items() if value <= goal), default=math.inf)
+    return reached, min(value for end, value in ends.items() if end <= limit / 2)
 
 
 def tracking_cost():
@@ -103,10 +105,10 @@ header(
     "found after, s",
     "all trials, s",
     "recolab: as good after, s",
-    "its best",
+    "best by half the time, or then",
 )
 shares = []
-for seed in range(SEEDS):
+for seed in range(10, 10 + SEEDS):  # the pruning was chosen on other seeds
     with scratch():
         made_up(20_000, 12, seed).write_parquet("table.parquet")
         make_ready(database())

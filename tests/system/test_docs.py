@@ -8,6 +8,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 import uproot
 from toys import CLASSIFICATION, REGRESSION, stored_runs, toy

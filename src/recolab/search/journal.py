@@ -34,9 +34,8 @@ class Journal:
         with self.lock:
             self._drop_torn_line()
             storage = JournalStorage(JournalFileBackend(str(self.path), self.lock))  # type: ignore[arg-type]
-            pruner = optuna.pruners.MedianPruner(n_startup_trials=2)
             self.study = optuna.create_study(
-                storage=storage, study_name="search", pruner=pruner, load_if_exists=True
+                storage=storage, study_name="search", load_if_exists=True
             )
 
     def check_same(self, name: str, identity: dict[str, str]) -> None:

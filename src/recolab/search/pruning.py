@@ -27,6 +27,8 @@ class Pruning:
         self.trial, self.config, self.enabled = trial, config, enabled
         self.epochs = JUDGED_EPOCHS.copy() if enabled and isinstance(config.model, Network) else []
         self.curve: Series = []
+        percentile = 50 if self.epochs else 25  # a scout has run to its end, so it says more
+        trial.study.pruner = optuna.pruners.PercentilePruner(percentile, n_startup_trials=2)
         # Losses of different kinds stand at different steps, so that they are never compared.
         kind = config.model.model_dump(include={"kind", "loss", "stop_on"})
         self.offset = int(digest(kind, config.target.model_dump()), 16) % 10_000 * 10_000
