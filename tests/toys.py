@@ -1,6 +1,7 @@
 """Small tables with known answers, and short cuts through the pipeline."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -72,6 +73,18 @@ def start(*arguments, **options):
     command = [sys.executable, "-m", "recolab", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, start_new_session=True, **pipes | options)
+
+
+def killed_at(function, *arguments):
+    """Run a command that gets SIGKILL on entering `module:Class.method` or `module:function`."""
+    module, _, name = function.partition(":")
+    program = (
+        f"import os, sys, recolab.tracking, {module} as m; from recolab.cli import main\n"
+        f"m.{name} = lambda *a, **k: os.kill(os.getpid(), 9)\n"
+        "main()"
+    )
+    result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True)
+    assert result.returncode == -signal.SIGKILL, result.stderr
 
 
 def finish(process, status=0):

@@ -124,6 +124,15 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     assert (tmp_path / "t.csv").read_text() == "'=a,b\n'=1+1,-1\n-,2\n'+cmd|x,3\n"
 
 
+def test_chunks_from_different_files_never_shift_or_lose_values(tmp_path):
+    first, path = pl.DataFrame({"a": [1], "b": [0.5]}), tmp_path / "t.csv"
+    write_table([first, pl.DataFrame({"b": [2], "a": [3.0]})], path)
+    assert path.read_text() == "a,b\n1,0.5\n3,2.0\n"
+    for other in {"a": [1.5], "b": [0.5]}, {"b": [0.5]}:
+        with pytest.raises(InputError, match="column 'a'"):
+            write_table([first, pl.DataFrame(other)], path)
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     def chunks():
         yield FLAT

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from toys import FEW_TREES, finish, start, wait_until
+from toys import FEW_TREES, finish, killed_at, start, wait_until
 
 import recolab
 from recolab.compose import Composer
@@ -114,6 +114,13 @@ def test_a_killed_production_continues_and_redoes_no_shard(strips, cli):
         pl.read_parquet("out.parquet"), pl.read_parquet("whole.parquet"), check_exact=True
     )
     assert not list(Path().glob(".*"))
+
+
+def test_a_kill_while_the_cache_is_written_leaves_nothing_to_trust(strips):
+    train = ["train", "dataset=strips", "dataset.path=hits.parquet", *MINE]
+    killed_at("pyarrow.parquet:ParquetWriter.close", *train)
+    assert [path.name[:6] for path in Path("cache/features").glob("*.parquet")] == [".draft"]
+    assert len(feature_table(Composer(["mine"]).detector("strips"), "hits.parquet")) == 2000
 
 
 def test_no_chunk_ends_inside_an_event():

@@ -10,23 +10,21 @@ import sys
 from pathlib import Path
 
 import polars as pl
-from toys import FEW_TREES, REGRESSION, compared, finish, start, stored_runs, toy, wait_until
+from toys import (
+    FEW_TREES,
+    REGRESSION,
+    compared,
+    finish,
+    killed_at,
+    start,
+    stored_runs,
+    toy,
+    wait_until,
+)
 
 import recolab
 
 TRAIN = ["train", *REGRESSION, *FEW_TREES]
-
-
-def killed_at(function, *arguments):
-    """Run a command that gets SIGKILL on entering `module:Class.method` or `module:function`."""
-    module, _, name = function.partition(":")
-    program = (
-        f"import os, sys, recolab.tracking, {module} as m; from recolab.cli import main\n"
-        f"m.{name} = lambda *a, **k: os.kill(os.getpid(), 9)\n"
-        "main()"
-    )
-    result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True)
-    assert result.returncode == -signal.SIGKILL, result.stderr
 
 
 def test_eight_processes_on_an_empty_store_then_two_promotions_at_once(here, cli):

@@ -27,7 +27,7 @@ def write_table(
     check_format(path)
     remaining = iter(chunks)
     first = next(remaining)
-    batches = _batched(chain([first], (chunk.cast(first.schema) for chunk in remaining)))
+    batches = _batched(chain([first], (_like(first, chunk) for chunk in remaining)))
     with atomic(path) as draft:
         match path.suffix.lower():
             case ".parquet":
@@ -36,6 +36,22 @@ def write_table(
                 _write_csv(batches, draft)
             case ".root":
                 _write_root(batches, draft)
+
+
+def _like(first: pl.DataFrame, chunk: pl.DataFrame) -> pl.DataFrame:
+    """The chunk with the first one's columns and types, provided that no value changes."""
+    if chunk.schema == first.schema:
+        return chunk
+    for name in {*first.columns, *chunk.columns}:
+        if name not in first or name not in chunk:
+            raise InputError(f"The column {name!r} is in some of the input files only.")
+        converted = chunk[name].cast(first[name].dtype, strict=False)
+        if not converted.cast(chunk[name].dtype, strict=False).equals(chunk[name]):
+            raise InputError(
+                f"The column {name!r} is {first[name].dtype} in one input file and "
+                f"{chunk[name].dtype} in another. Give them one at a time."
+            )
+    return chunk[first.columns].cast(first.schema)
 
 
 def _batched(chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -99,7 +115,8 @@ def _branch(column: pl.Series) -> Any:
         return ak.Array(column.to_numpy())
     if not (column.dtype.is_integer() or column.dtype.is_nested() or column.dtype == pl.Boolean):
         column = column.cast(pl.String).fill_null("")
-    if column.null_count():
+    is_list = column.dtype == pl.List
+    if column.null_count() or (is_list and not column.list.drop_nulls().equals(column)):
         raise InputError(
             f"ROOT cannot hold the empty cells in {column.name!r}. Write .parquet, or use --keep."
         )

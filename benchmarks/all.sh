@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Every timing in docs/performance.md; about an hour on two cores. Run it on an idle machine.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+run() { printf '\n## %s\n' "$*"; python "$@"; }
+
+run commands.py
+run juno_speed.py
+run scale.py
+export OMP_NUM_THREADS=1
+run gluex_speed.py
+run prediction.py
+run training.py
+run selection.py
+run sweeps.py trees
+run sweeps.py network_shape 3
+if command -v "${RECOLAB_ROOT:-root}" >/dev/null; then
+  run gluex_tmva.py --timing
+  run gluex_defaults.py
+  if [ -n "${RECOLAB_REFERENCE_DATA:-}" ]; then run against_tmva.py; fi
+else
+  echo "ROOT was not found, so the comparisons with TMVA are left out."
+fi
