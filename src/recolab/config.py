@@ -134,6 +134,7 @@ class Selection(Settings):
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     metric: str | None = None
     exhaustive: bool = False
+    min_features: Count = 1
     max_features: Count | None = None
     output: str | None = None
 

@@ -34,6 +34,7 @@ from recolab.models.storage import save_bundle
         ("model.max_depth=deep", "model.max_depth"),
         ("model=bdtt", "bdtt"),
         ("model.max_depth=3,4", "-m"),
+        ("model=null", "null"),
         ("seed", "key=value"),
         ("dataset.path=absent.root", "absent.root"),
         ("dataset.target=enrgy", "enrgy"),

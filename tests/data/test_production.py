@@ -63,6 +63,10 @@ def test_a_third_detector_in_under_50_lines(strips, cli):
         json.loads(cli("evaluate", run.run_id, "hits.parquet", "--json", *MINE).out)["rmse"] < 0.05
     )
 
+    for name in "other.parquet", "other.root":
+        cli("features", "strips", "hits.parquet", name, "threshold=0.3", *MINE)
+        assert "setting threshold (0.3)" in cli("evaluate", run.run_id, name, status=2).err
+
     edit_the_detector("    threshold: float", "    version = 2\n    threshold: float")
     assert (
         "another extractor version"
@@ -94,10 +98,10 @@ def test_the_cache_follows_the_file_the_settings_and_the_code(strips, cli):
     edit_the_detector("total=charge", "total=0 * charge")
     assert total() == 0
 
-    Path("cache/notes.txt").write_text("not ours")
+    Path("cache/features/thesis.root").write_text("not ours")
     assert "features     0.0" not in cli("cache").out
     assert "features     0.0" in cli("cache", "--clear").out
-    assert [path.name for path in Path("cache").iterdir()] == ["notes.txt"]
+    assert [path.name for path in Path("cache").glob("*/*")] == ["thesis.root"]
 
 
 def test_a_killed_production_continues_and_redoes_no_shard(strips, cli):

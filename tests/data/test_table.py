@@ -45,15 +45,19 @@ def test_format_order_cuts_features_and_chunks_move_no_row(tmp_path, monkeypatch
     assert 300 < len(part) < 400 and part.items() <= whole.items()
 
 
-def test_rows_of_one_event_stay_together_without_being_told(tmp_path):
-    frame = toy().with_columns(EventNumber=pl.col("event") // 5).drop("event")
+@pytest.mark.parametrize(
+    "name", ["EventNumber", "EventInfo.eventNumber", "__event__", "iev", "entry"]
+)
+def test_rows_of_one_event_stay_together_without_being_told(tmp_path, name):
+    frame = toy().with_columns((pl.col("event") // 5).alias(name)).drop("event")
     table = regression_table(frame, tmp_path)
-    assert frame.with_columns(split=table.split).n_unique(["EventNumber", "split"]) == 600
+    assert frame.with_columns(split=table.split).n_unique([name, "split"]) == 600
 
 
 def test_default_inputs_hold_no_leak(tmp_path):
     extra = dict.fromkeys(
-        ["Run", "genWeight", "w", "mc_energy", "E_true", "Unnamed: 0"], pl.col("noise")
+        ["Run", "genWeight", "w", "mc_energy", "E_true", "Etrue", "genpt", "Unnamed: 0"],
+        pl.col("noise"),
     )
     derived = {
         "goal": "log(energy)",
@@ -72,6 +76,9 @@ def test_a_copy_of_the_target_is_refused(tmp_path):
     with pytest.raises(InputError, match="'pdg' repeats the target"):
         pdg = pl.when(kind="photon").then(22).otherwise(211)
         classification_table(toy().with_columns(pdg=pdg), tmp_path, columns=())
+    with pytest.raises(InputError, match="'pid' repeats the target"):
+        three = toy().with_columns(kind=pl.col("event") % 3, pid=pl.col("event") % 3 + 10)
+        classification_table(three, tmp_path, columns=(), signal="1")
     with pytest.raises(InputError, match="also among"):
         regression_table(toy(), tmp_path, ["energy"])
 
@@ -85,7 +92,12 @@ def test_samples_weights_scales_and_the_count_table(tmp_path):
         {"path": str(tmp_path / "b.csv"), "label": "background", "weight": "w", "scale": 3},
     ]
     table = table_of(
-        signal, tmp_path, ["width"], samples=samples, cuts={"near": "radius < 0.5", "off": None}
+        signal,
+        tmp_path,
+        ["width"],
+        path=None,
+        samples=samples,
+        cuts={"near": "radius < 0.5", "off": None},
     )
     kept = [(frame["radius"] < 0.5).sum() for frame in (signal, background)]
     assert table.cutflow.rows() == [
@@ -123,6 +135,12 @@ def test_infinite_inputs_and_zero_over_zero_are_missing(tmp_path):
         ({}, {"cuts": {"tight": "radius > 2"}}, "No row passes the cut 'tight'"),
         ({"kind": pl.when(pl.col("event") != 6).then("kind")}, {}, "missing or infinite in row 7"),
         ({"event": pl.lit(1)}, {}, "check dataset.event_id"),
+        ({"kind": pl.concat_list("event")}, {}, "holds a list"),
+        ({"ids": pl.concat_list("event")}, {"event_id": "ids"}, "holds a list"),
+        ({}, {"spectator_bins": {"kind": []}}, "numbers are needed"),
+        ({}, {"spectator_bins": {"radius": [5]}}, "rising bin edges"),
+        ({}, {"samples": [{"path": "a.csv"}]}, "has its own"),
+        ({}, {"samples": [{"test_path": "a.csv"}, {}]}, "a test_path, or none"),
         ({}, {"spectators": ["radios"]}, "No column 'radios'"),
     ],
 )
@@ -150,6 +168,12 @@ def test_overlap_with_the_test_file_is_judged_by_content(tmp_path):
     pl.concat([fresh, toy()[:3].with_columns(pl.col("event") + 9000)]).write_csv(test_path)
     with pytest.raises(InputError, match="3 of the 503 rows"):
         regression_table(toy(), tmp_path, test_path=str(test_path))
+
+
+def test_parts_beside_their_merged_file_are_refused(tmp_path):
+    toy()[:1000].write_parquet(tmp_path / "part.parquet")
+    with pytest.raises(InputError, match=r"part\.parquet and .*table\.parquet hold the same rows"):
+        regression_table(toy(), tmp_path, path=str(tmp_path / "*.parquet"))
 
 
 def test_coarse_inputs_that_repeat_by_chance_are_no_overlap(tmp_path):

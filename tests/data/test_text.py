@@ -104,6 +104,22 @@ def test_an_unclear_comma_can_be_settled(tmp_path, decimal, wanted):
     assert read(tmp_path, "a;b\n1,234;1\n2,345;2\n", decimal=decimal)["a"][0] == wanted
 
 
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("x,on\n1,mu|e\n2,mu|tau\n", {"x": [1, 2], "on": ["mu|e", "mu|tau"]}),
+        (
+            "k,a,b\nmu,NA,NA\ne,1,2\ne,3,4\n",
+            {"k": ["mu", "e", "e"], "a": [None, 1, 3], "b": [None, 2, 4]},
+        ),
+        ("0,1,2\n0.5,1.5,2.5\n", {"0": [0.5], "1": [1.5], "2": [2.5]}),
+        (f"id,a\n{2**64 - 1},1\n", {"id": [2**64 - 1], "a": [1]}),
+    ],
+)
+def test_cells_that_look_like_something_else(tmp_path, text, wanted):
+    assert read(tmp_path, text) == wanted
+
+
 def test_thousands_points_beside_decimal_commas(tmp_path):
     found = read(tmp_path, "a;b\n74.969.122;0,5\n1.000.000;1.234,5\n")
     assert found == {"a": [74_969_122, 1_000_000], "b": [0.5, 1234.5]}

@@ -92,6 +92,12 @@ def test_balancing_and_training_weights_act_on_the_fit_alone(tmp_path):
 
 
 @both
+def test_a_signal_scaled_to_a_small_cross_section_is_still_learnt(tmp_path, model):
+    table = classification_table(toy(), tmp_path, weight="if(kind == 'photon', 1e-5, 1)")
+    assert fresh_auc(fitted(table, {"kind": model["kind"]}).bundle) > 0.88
+
+
+@both
 def test_three_classes(tmp_path, model):
     table = table_of(
         toy(),

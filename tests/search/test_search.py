@@ -56,6 +56,7 @@ def test_a_search_continues_and_its_winner_is_ready(project, cli, monkeypatch):
     assert recolab.train("experiment=winner", config_dirs=["mine"]).metrics["val/mape"] == best
 
     assert "other search.space" in cli(*SEARCH, "search=tree_depth", status=2).err
+    assert "other dataset settings" in cli(*SEARCH, "dataset.unit=MeV", status=2).err
     assert "other model settings" in cli(*SEARCH, "model.patience=3", status=2).err
     toy(seed=1).write_parquet("toy.parquet")
     assert "other data" in cli(*SEARCH, status=2).err
@@ -141,6 +142,7 @@ def test_a_time_budget_ends_a_search(project, cli):
         ("search.metric=test/mape", "chooses nothing"),
         ("search.space.seed={low:3,high:1}", "low <= high"),
         ("search.sampler=grid", "model.learning_rate"),
+        ("target.ratio_to=chrage", "chrage"),
         ("search.name=../up", "search.name"),
     ],
 )

@@ -105,6 +105,10 @@ def test_gates_overrides_history_and_rollback(runs, cli):
         in cli("promote", runs["equal"], "--name", "m", "--gates", "juno", status=1).err
     )
     cli("promote", runs["poor"], "--name", "m", "--override", status=2)
+    Path("mine/promotion").mkdir(parents=True)
+    Path("mine/promotion/slip.yaml").write_text("limits: {test/rmes: {max: 1}}")
+    slip = ["--gates", "slip", "--config-dir", "mine"]
+    assert "test/rmse" in cli("promote", runs["equal"], "--name", "m", *slip, status=2).err
     assert champion(cli)["reason"] == "the first"
     cli("promote", runs["equal"], "--name", "m")
     cli("promote", runs["poor"], "--name", "m", "--override", "--reason", "fewer inputs")

@@ -48,7 +48,7 @@ def evaluate(
         judged = evaluating.evaluate_predictions(expand([predictions]), column, reading, changes)
     else:
         raise InputError("Give MODEL and DATA, or --predictions and --target.")
-    if group and group not in judged.frame:
+    if group and judged.spectator(group) is None:
         raise InputError(f"No column {group!r} in {predictions or data}.")
     values = metrics(judged)
     if plots:

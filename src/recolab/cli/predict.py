@@ -26,7 +26,7 @@ def predict(
     from recolab.use.predicting import Reading, predict_files
 
     reading = Reading(tree, decimal, geometry, config_dir or ())
-    kept = None if keep is None else [name for name in keep.split(",") if name]
+    kept = None if keep is None else [name for name in dict.fromkeys(keep.split(",")) if name]
     executor = options.executor_for(slurm, output)
     rows, lost = predict_files(
         load(model), expand([data]), output, reading, kept, column, executor, shard_size

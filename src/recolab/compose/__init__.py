@@ -60,7 +60,12 @@ class Composer:
         for override in overrides:
             group, _, choice = override.lstrip("+").partition("=")
             for name in choice.split(",") if group in groups else ():
-                if re.fullmatch(r"[\w.-]+", name) and name not in ("null", *self.options(group)):
+                is_off = name == "null" and group in ("experiment", "search")
+                if (
+                    re.fullmatch(r"[\w.-]+", name)
+                    and not is_off
+                    and name not in self.options(group)
+                ):
                     raise unknown(group, name, self.options(group))
         return [for_hydra(override, groups, multirun) for override in overrides]
 
@@ -135,6 +140,8 @@ def to_config(composed: DictConfig) -> Config:
         choices = composed.hydra.runtime.choices
         task = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
         values: Any = OmegaConf.to_container(task, resolve=True, throw_on_missing=True)
+    if not isinstance(values.get("dataset"), dict):
+        raise InputError("The dataset's file must hold keys and values, such as `path: a.root`.")
     fields = {"name": choices["dataset"]} | values["dataset"]
     dataset = checked(_dataset_class(fields.pop("_target_", None)), fields, "dataset")
     names = {"model_name": choices["model"], "recipe": choices.get("experiment")}

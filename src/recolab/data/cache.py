@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import shutil
 import zlib
 from pathlib import Path
@@ -11,6 +12,7 @@ import platformdirs
 from recolab.base.files import digest
 
 SECTIONS = ("features", "simulations", "frames", "checkpoints", "selections")
+ENTRY = re.compile(r"\.draft-[0-9a-f]{12}.*|\.?[0-9a-f]{16}(\.(pt|lock|parquet(\.parts-\w+)?))?")
 END_BYTES = 1 << 20
 
 
@@ -52,13 +54,24 @@ def code_state(detector: object) -> str:
 
 def section_sizes() -> dict[str, int]:
     return {
-        section: sum(f.stat().st_size for f in (cache_root() / section).rglob("*") if f.is_file())
+        section: sum(
+            file.stat().st_size
+            for entry in _entries(section)
+            for file in (entry, *entry.rglob("*"))
+            if file.is_file()
+        )
         for section in SECTIONS
     }
 
 
 def clear() -> None:
-    """Remove our own sections only: the folder may be one that the user keeps other things in."""
-    for section in SECTIONS:
-        if (cache_root() / section).exists():
-            shutil.rmtree(cache_root() / section)
+    for entry in (entry for section in SECTIONS for entry in _entries(section)):
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink(missing_ok=True)
+
+
+def _entries(section: str) -> list[Path]:
+    """Ours only: the user may keep other things in the same folder."""
+    return [path for path in (cache_root() / section).glob("*") if ENTRY.fullmatch(path.name)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import polars as pl
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from recolab.base.errors import InputError
 from recolab.base.report import Report
@@ -25,6 +25,13 @@ def _spelled(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _rising(edges: list[float]) -> list[float]:
+    if len(edges) == 1 or edges != sorted(set(edges)):
+        raise ValueError("give two or more rising bin edges, or none")
+    return edges
+
+
+Edges = Annotated[list[float], AfterValidator(_rising)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Label = Annotated[str | None, BeforeValidator(_spelled)]
 
@@ -64,7 +71,7 @@ class Dataset(Settings):
     cuts: dict[str, str | None] = Field(default_factory=dict)
     derived: dict[str, str] = Field(default_factory=dict)
     spectators: Names = Field(default_factory=list)
-    spectator_bins: dict[str, list[float]] = Field(default_factory=dict)
+    spectator_bins: dict[str, Edges] = Field(default_factory=dict)
 
     validation_fraction: float = Field(default=0.15, gt=0, lt=1)
     test_fraction: float = Field(default=0.15, gt=0, lt=1)
@@ -73,6 +80,10 @@ class Dataset(Settings):
     @property
     def is_energy_in_mev(self) -> bool:
         return self.quantity == "energy" and self.unit == "MeV"
+
+    def judging(self) -> dict[str, Any]:
+        """The settings that change a fit or its metrics but leave the table as it is."""
+        return self.model_dump(include={"balance", "quantity", "unit", "group", "split_seed"})
 
     def check_table(self, columns: Sequence[str], where: str) -> None:
         """Raise a more helpful error than the plain one for a column that training will miss."""
@@ -90,6 +101,9 @@ class Detector(Dataset):
 
     extraction_keys: ClassVar[tuple[str, ...]] = ()
     """The fields that change what `extract` returns. A model carries their values."""
+
+    file_keys: ClassVar[tuple[str, ...]] = ()
+    """Those of them that describe a file or add columns, and so may differ from the model's."""
 
     events_per_shard: ClassVar[int] = 20_000
 
@@ -137,4 +151,5 @@ class Detector(Dataset):
             "version": self.version,
             "geometry": self.geometry_digest(),
             "settings": self.model_dump(mode="json", include=set(self.extraction_keys)),
+            "file_keys": list(self.file_keys),
         }

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from recolab.base.errors import InputError, unknown
+from recolab.data.elementwise import element_schema, for_each_element
 
 NAN = float("nan")
 ARITHMETIC: dict[str, Callable[..., pl.Expr]] = {
@@ -57,6 +58,10 @@ FUNCTIONS: dict[str, Callable[..., pl.Expr]] = {
 LIST_FUNCTIONS = {"length": "len", "len": "len", "sum": "sum", "min": "min", "max": "max"}
 
 
+def _name(column: Any) -> str:
+    return ".".join(part.name for part in column.parts)
+
+
 class Scope:
     """The names that an expression may use: a file's columns and the derived ones."""
 
@@ -87,7 +92,7 @@ class Scope:
         try:
             expression = self._translate(parse(text))
             self.dtype(expression)
-        except (SyntaxError, pl.exceptions.PolarsError) as error:
+        except (SyntaxError, ValueError, pl.exceptions.PolarsError) as error:
             raise InputError(f"In {text!r}: {str(error).splitlines()[0]}") from error
         return expression
 
@@ -133,12 +138,14 @@ class Scope:
             case "paren":
                 return self._translate(node.this)
             case "column":
-                return self._named(".".join(part.name for part in node.parts))
+                return self._named(_name(node))
             case "literal" if node.is_string:
                 return pl.lit(node.this)
             case "literal":
                 is_integer = node.this.isdigit() and int(node.this) < 2**63
                 return pl.lit(int(node.this), pl.Int64) if is_integer else pl.lit(float(node.this))
+            case "hexstring":
+                return pl.lit(int(node.this, 16), pl.Int64)
             case "boolean":
                 return pl.lit(node.this)
             case "null":
@@ -204,10 +211,22 @@ class Scope:
             raise SyntaxError(f"{node.sql()} is not a list column.")
         return value.arr.to_list() if dtype == pl.Array else value
 
+    def _elements(self, node: Any) -> pl.Expr:
+        """A list column, or a formula of such columns element by element."""
+        if node.key == "column":
+            return self._list(node).cast(pl.List(pl.Float64))
+        names = [_name(part) for part in node.walk() if part.key == "column"]
+        columns = {name: self._named(name) for name in names}
+        schema = pl.Schema({name: self.dtype(column) for name, column in columns.items()})
+        if not any(dtype.is_nested() for dtype in schema.dtypes()):
+            raise SyntaxError(f"{node.sql()} holds no list column.")
+        formula = Scope(element_schema(schema), {}, self.where)._number(node)
+        return for_each_element(formula, columns)
+
     def _call(self, spelled: str, arguments: list[Any]) -> pl.Expr:
         name = spelled.lower().removesuffix("$")
         if name in LIST_FUNCTIONS and len(arguments) == 1:
-            values = self._list(arguments[0]).cast(pl.List(pl.Float64))
+            values = self._elements(arguments[0])
             result = getattr(values.list, LIST_FUNCTIONS[name])()
             return result.fill_null(0) if spelled.endswith("$") else result  # ROOT: 0 if empty
         if name not in FUNCTIONS:

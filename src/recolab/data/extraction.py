@@ -54,9 +54,16 @@ def recorded_extractor(source: Source) -> dict[str, Any] | None:
 
 
 def check_same_extractor(expected: dict[str, Any], found: dict[str, Any], where: str) -> None:
-    for key in ("name", "version", "geometry"):
-        if expected[key] != found[key]:
+    free = {*expected.get("file_keys", ()), *found.get("file_keys", ())}
+    parts = [(key, expected[key], found[key]) for key in ("name", "version", "geometry")]
+    parts += [
+        (f"setting {key}", value, found["settings"].get(key))
+        for key, value in expected["settings"].items()
+        if key not in free
+    ]
+    for part, wanted, given in parts:
+        if wanted != given:
             raise InputError(
-                f"The features of {where} would come from another extractor {key} "
-                f"({found[key]}) than the model's ({expected[key]})."
+                f"The features of {where} would come from another extractor {part} "
+                f"({given}) than the model's ({wanted})."
             )

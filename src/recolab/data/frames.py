@@ -20,9 +20,15 @@ def as_polars(frame: Any, needed: list[str] | None = None) -> pl.DataFrame:
         return frame.collect()
     if not hasattr(frame, "iloc"):
         raise InputError(f"Give a polars or pandas frame, not {type(frame).__name__}.")
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()  # it may be the event id
     frame = frame.rename(columns=str)
     is_complete = needed is not None and set(needed) <= set(frame.columns)
-    return pl.from_pandas(frame[needed] if is_complete else frame)
+    try:
+        return pl.from_pandas(frame[needed] if is_complete else frame)
+    except (ValueError, TypeError, NotImplementedError) as error:
+        mixed = [name for name in frame.columns if frame[name].dtype == object]
+        raise InputError(f"The frame's columns {mixed} hold mixed objects: {error}") from error
 
 
 def frame_file(frame: Any) -> Path:

@@ -22,6 +22,7 @@ class _Tokenizer(Tokenizer):
         "**": TokenType.CARET,
     }
     COMMENTS: ClassVar[list[str]] = []
+    HEX_STRINGS: ClassVar = [("0x", "")]
     IDENTIFIERS: ClassVar = ['"', "`"]
 
 

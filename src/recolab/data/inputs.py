@@ -90,6 +90,7 @@ def _roles(part: Part) -> dict[str, str | None]:
         "weight": [part.weight],
         "truth": [dataset.group],
     }
+    given["weight"] = [part.weight, *{dataset.training_weight} & {*scope.schema}]
     given["target"] = [dataset.target if part.sample.label is None else None]
     for role, texts in given.items():
         for text in texts:

@@ -8,16 +8,19 @@ import polars as pl
 from recolab.base.errors import InputError
 
 _NUMBER = r"[ _.]?(id|no|nr|num|number|idx|index)?"
-EVENT = re.compile(rf"(event|evt){_NUMBER}|i_?(event|evt)", re.IGNORECASE)
+EVENT = re.compile(rf"(event|evt){_NUMBER}|i_?(event|evt|ev)|ev_?(id|no|nr|num)", re.IGNORECASE)
 RUN = re.compile(rf"(run|sub_?run|lumi|lumi(nosity)?_?(block|section)){_NUMBER}", re.IGNORECASE)
 COUNTER = re.compile(
-    rf"(entry|row|file){_NUMBER}|id|idx|index|dsid|channel_?number"
+    rf"(entry|sub_?entry|row|file){_NUMBER}|id|idx|index|dsid|channel_?number"
     r"|unnamed: \d+|__index_level_\d+__",
     re.IGNORECASE,
 )
 WEIGHT = re.compile(r"weight(?!ed)|wgt", re.IGNORECASE)
-TRUTH_WORDS = {"mc", "true", "truth", "gen", "label", "target", "prediction"}
-TRUTH_NAME = re.compile(r"MC[a-z].*|(?i:is_?(signal|sig|background|bkg))")
+TRUTH_WORDS = {"mc", "true", "truth", "gen", "label", "labels", "target", "prediction"}
+TRUTH_NAME = re.compile(
+    r"MC[a-z].*|(?i:is_?(signal|sig|background|bkg)|.*tru(e|th)|tru(e|th).*"
+    r"|(gen|mc)(e|m|p[txyz]?|eta|phi|energy|mass|pdg.*|id|jet.*|met.*|part.*))"
+)
 
 
 def role_by_name(name: str) -> str | None:
@@ -26,7 +29,7 @@ def role_by_name(name: str) -> str | None:
     >>> [role_by_name(name) for name in ("eventNumber", "genWeight", "E_true", "pt")]
     ['id', 'weight', 'truth', None]
     """
-    if EVENT.fullmatch(name) or RUN.fullmatch(name) or COUNTER.fullmatch(name):
+    if COUNTER.fullmatch(name) or any(p.fullmatch(_leaf(name)) for p in (EVENT, RUN)):
         return "id"
     if WEIGHT.search(name):
         return "weight"
@@ -37,15 +40,21 @@ def role_by_name(name: str) -> str | None:
 def event_id_columns(schema: pl.Schema) -> list[str]:
     """The event number, with the run number if there is one."""
     flat = sorted((name for name in schema if not schema[name].is_nested()), key=str.lower)
-    events = [name for name in flat if EVENT.fullmatch(name)]
-    return events and events + [name for name in flat if RUN.fullmatch(name)]
+    events = [name for name in flat if EVENT.fullmatch(_leaf(name))]
+    if not events:  # what uproot calls the event when it gives one row per particle
+        return [name for name in flat if name.lower() == "entry"]
+    return events + [name for name in flat if RUN.fullmatch(_leaf(name))]
 
 
-def refuse_copies(inputs: np.ndarray, names: list[str], target: np.ndarray, classes: int) -> None:
+def _leaf(name: str) -> str:
+    return name.rpartition(".")[2].strip("_")
+
+
+def refuse_copies(inputs: np.ndarray, names: list[str], target: np.ndarray, is_label: bool) -> None:
     """Stop at an input that is the target under another name, or a code for the class."""
     sample = slice(None, None, max(1, len(target) // 5000))
     values, answers = inputs[sample], target[sample]
-    if classes:
+    if is_label:
         groups = [values[answers == index] for index in np.unique(answers)]
         is_copy = np.all([(group == group[0]).all(axis=0) for group in groups], axis=0)
         is_copy &= ~(values == values[0]).all(axis=0)

@@ -19,6 +19,8 @@ from recolab.data.readers import expand, open_source
 from recolab.data.readers.source import Source
 from recolab.data.splits import content_salt, event_keys, mix
 
+NAME = re.compile(r"'[^']*'|(\w+)\b(?!\s*\()")  # in a formula: no text, and no function
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -63,7 +65,8 @@ class Part:
             "cuts": {name: scope.condition(scope.formula(text)) for name, text in cuts.items()},
             "ids": {name: scope.column(name) for name in self.event_id},
             "keys": keys,
-            "spectators": {name: scope.column(name) for name in watched if name and name in scope},
+            "spectators": {name: scope.column(name) for name in watched if name and name in scope}
+            | {n: scope.number(scope.column(n)) for n in dataset.spectator_bins if n in scope},
             "inputs": {name: scope.input(name) for name in features},
         }
         needed = [n for g in groups.values() for e in g.values() for n in e.meta.root_names()]
@@ -90,7 +93,10 @@ class Part:
         if self.dataset.target is None:
             raise InputError("dataset.target is not set. Name the column to learn.")
         target = self.scope.column(self.dataset.target)
-        return self.scope.number(target) if task_of(self.dataset) == "regression" else target
+        is_label = (
+            task_of(self.dataset) != "regression" and not self.scope.dtype(target).is_nested()
+        )
+        return target if is_label else self.scope.number(target)
 
     def _checked(self, keys: pl.DataFrame, entries: np.ndarray) -> pl.DataFrame:
         if task_of(self.dataset) == "regression":
@@ -125,7 +131,8 @@ def open_parts(dataset: Dataset, features: Sequence[str] = ()) -> list[Part]:
     texts = [*dataset.derived.values(), *dataset.cuts.values(), dataset.weight, dataset.target]
     texts += [*features, *(dataset.event_id or ()), *dataset.spectators, dataset.group]
     texts += [dataset.training_weight]
-    spellings = {word for text in texts if text for word in [text, *re.findall(r"\w+", text)]}
+    spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}
+    _check_samples(dataset)
     parts = []
     for sample in dataset.samples or [Sample()]:
         for is_test, paths in zip((False, True), _paths(dataset, sample), strict=True):
@@ -136,10 +143,16 @@ def open_parts(dataset: Dataset, features: Sequence[str] = ()) -> list[Part]:
     return parts
 
 
+def _check_samples(dataset: Dataset) -> None:
+    if dataset.path and dataset.samples and all(sample.path for sample in dataset.samples):
+        raise InputError("dataset.path is given, but every one of dataset.samples has its own.")
+    tested = [s.test_path or (not s.path and dataset.test_path) for s in dataset.samples]
+    if dataset.samples and (dataset.test_path or any(tested)) and not all(tested):
+        raise InputError("Give every one of dataset.samples a test_path, or none of them.")
+
+
 def _paths(dataset: Dataset, sample: Sample) -> tuple[list[Path], list[Path]]:
     if sample.path:
-        if dataset.test_path and not sample.test_path:
-            raise InputError("A sample with its own path needs its own test_path too.")
         return expand(sample.path), expand(sample.test_path)
     test = expand(sample.test_path or dataset.test_path)
     if dataset.path:

@@ -38,6 +38,8 @@ def event_keys(ids: pl.DataFrame, where: str) -> np.ndarray:
     """One key per row, equal for equal ids whatever their type or file."""
     keys = np.zeros(len(ids), np.uint64)
     for column in ids:
+        if column.dtype.is_nested():
+            raise InputError(f"The event id {column.name!r} holds a list in each row of {where}.")
         if column.null_count() or (column.dtype.is_float() and column.is_nan().any()):
             raise InputError(f"The event id {column.name!r} is missing in some rows of {where}.")
         keys = mix(_bits(column), keys)
@@ -77,6 +79,26 @@ def content_keys(inputs: np.ndarray, target: np.ndarray) -> np.ndarray:
     for start in range(0, len(keys), step):
         keys[start : start + step] += inputs[start : start + step].view(np.uint32) @ odd_factors
     return mix(keys, 0)
+
+
+def check_repeated_files(content: np.ndarray, file: np.ndarray, names: list[str]) -> None:
+    """Refuse files that share rows far more often than rows repeat within one file."""
+
+    def equal_pairs(keys: np.ndarray) -> float:
+        counts = pl.Series(keys).unique_counts().to_numpy().astype(float)
+        return float(counts @ (counts - 1) / 2)
+
+    within, all_within = equal_pairs(mix(file, content)), equal_pairs(file)
+    across = equal_pairs(content) - within
+    all_across = len(file) * (len(file) - 1) / 2 - all_within
+    if across > 2 * (within + 3) * all_across / max(all_within, 1) + 10:
+        rows = pl.DataFrame({"content": content, "file": file}).unique()
+        twins = rows.filter(pl.col("content").is_duplicated())
+        pair = twins.filter(content=twins["content"].mode().min())["file"].sort()
+        raise InputError(
+            f"{names[pair[0]]} and {names[pair[1]]} hold the same rows, which would count twice "
+            "and leak into the test set. Give each event once."
+        )
 
 
 def check_overlap(training: np.ndarray, test: np.ndarray) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from recolab.base.errors import InputError, unknown
 from recolab.base.files import digest
-from recolab.base.progress import progress
+from recolab.base.progress import note, progress
 from recolab.data import splits
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, recorded_extractor
@@ -20,7 +20,7 @@ from recolab.data.memory import check_fits
 from recolab.data.parts import Part, Rows, open_parts, task_of
 
 MIN_ROWS_PER_SPLIT = 3
-SENTINELS = (-99, -999, -9999, -99999, -999999, -1e6)
+SENTINELS = (99, 999, 9999, 99_999, 999_999, 1e6)
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,12 @@ def prepare(dataset: Dataset, columns: list[str], exclude: list[str]) -> Table:
     features = choose_inputs(parts, columns, exclude)
     sources = input_sources(parts[0], features)
     _check_spectators(parts)
+    if not isinstance(dataset, Detector):
+        shown = ", ".join(features[:30]) + (
+            f" and {len(features) - 30} more" if features[30:] else ""
+        )
+        ids = ", ".join(parts[0].event_id)
+        note(f"Inputs: {shown}\nSplit by {ids or 'row, since no dataset.event_id is known'}")
     inputs, keys, spectators, cutflow = _read(parts, features)
 
     classes = []
@@ -119,10 +125,13 @@ def prepare(dataset: Dataset, columns: list[str], exclude: list[str]) -> Table:
     _check_splits(table)
     if has_test_files:
         splits.check_overlap(table.content[~is_test], table.content[is_test])
+    if len(parts) > 1:
+        splits.check_repeated_files(table.content, keys["part"].to_numpy(), table.files)
     if not classes:
-        _check_target(target, str(dataset.target))
+        check_target(target, str(dataset.target))
     if not columns:
-        refuse_copies(inputs, features, target, len(classes))
+        labels = keys["target"].rank("dense").to_numpy() if classes else target
+        refuse_copies(inputs, features, labels, bool(classes))
     return table
 
 
@@ -147,10 +156,10 @@ def _read(parts: list[Part], features: list[str]) -> tuple[Any, ...]:
     chunks: list[Rows] = []
     keys, kept = [], 0
     with progress("Reading", total) as advance:
-        for part in parts:
+        for number, part in enumerate(parts):
             for rows in part.rows(features):
                 chunks.append(rows)
-                keys.append(rows.keys.with_columns(is_test=part.is_test))
+                keys.append(rows.keys.with_columns(is_test=part.is_test, part=number))
                 kept += len(rows.keys)
                 check_fits(kept, len(features))
                 advance(rows.passed["rows"][0])
@@ -188,7 +197,10 @@ def _extractor(parts: list[Part]) -> dict[str, Any] | None:
         check_same_extractor(recorded[0][0], found, str(part.source))
     if recorded:
         return recorded[0][0]
-    return parts[0].dataset.extractor() if isinstance(parts[0].dataset, Detector) else None
+    if not isinstance(parts[0].dataset, Detector):
+        return None
+    note(f"{parts[0].source} does not say how it was made; the dataset's settings are assumed.")
+    return parts[0].dataset.extractor()
 
 
 def _check_splits(table: Table) -> None:
@@ -214,13 +226,13 @@ def check_weights(target: np.ndarray, weight: np.ndarray, classes: list[str], wh
         raise InputError(f"The weights sum to {weight.sum():g} in {where}.")
 
 
-def _check_target(target: np.ndarray, name: str) -> None:
-    lowest = target.min()
-    others = target[target > lowest]
-    if not len(others):
-        raise InputError(f"The target {name!r} is {lowest:g} in every row.")
-    if lowest in SENTINELS and others.min() > lowest / 2:
-        raise InputError(
-            f"The target {name!r} is {lowest:g}, far from all other values, in "
-            f"{len(target) - len(others):,} rows. Remove them with dataset.cuts."
-        )
+def check_target(target: np.ndarray, name: str) -> None:
+    for end in target.min(), target.max():
+        others = target[target != end]
+        if not len(others):
+            raise InputError(f"The target {name!r} is {end:g} in every row.")
+        if abs(end) in SENTINELS and (others / end).max() < (0.5 if end < 0 else 0.1):
+            raise InputError(
+                f"The target {name!r} is {end:g}, far from all other values, in "
+                f"{len(target) - len(others):,} rows. Remove them with a cut."
+            )

@@ -23,7 +23,7 @@ def check_format(path: Path) -> None:
 def write_table(
     chunks: Iterable[pl.DataFrame], path: Path, metadata: dict[str, str] | None = None
 ) -> None:
-    """Write one or more chunks in the format that the name says. Only Parquet keeps metadata."""
+    """Write one or more chunks in the format that the name says. CSV keeps no metadata."""
     check_format(path)
     remaining = iter(chunks)
     first = next(remaining)
@@ -35,7 +35,7 @@ def write_table(
             case ".csv":
                 _write_csv(batches, draft)
             case ".root":
-                _write_root(batches, draft)
+                _write_root(batches, draft, metadata or {})
 
 
 def _like(first: pl.DataFrame, chunk: pl.DataFrame) -> pl.DataFrame:
@@ -95,10 +95,12 @@ def _write_csv(batches: Iterable[pl.DataFrame], path: Path) -> None:
             file.write(safe.write_csv(include_header=number == 0).encode())
 
 
-def _write_root(batches: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_root(batches: Iterable[pl.DataFrame], path: Path, metadata: dict[str, str]) -> None:
     import uproot
 
     with path.open("w+b") as handle, uproot.recreate(handle) as file:
+        for key, text in metadata.items():
+            file[key] = text
         for number, batch in enumerate(batches):
             branches = {column.name: _branch(column) for column in batch}
             if number == 0:

@@ -86,9 +86,8 @@ def cut_scan(judged: Predictions, signal_yield: float, background_yield: float) 
     )
 
 
-def efficiency_in_bins(judged: Predictions, column: str, edges: list[float]) -> pl.DataFrame:
+def efficiency_in_bins(judged: Predictions, values: np.ndarray, edges: list[float]) -> pl.DataFrame:
     """Signal efficiency and background rejection at the working point. No edges: quantiles."""
-    values = judged.frame[column].cast(pl.Float64).to_numpy()
     if not edges:
         edges = np.unique(np.quantile(values[np.isfinite(values)], np.linspace(0, 1, 7))).tolist()
         edges.append(np.nextafter(edges.pop() if len(edges) > 1 else edges[0], np.inf))

@@ -90,9 +90,9 @@ def _classification(judged: Predictions) -> Report:
         tables["confusion"] = pl.DataFrame({"class": judged.classes} | columns)
     elif judged.card.working_point is not None:
         for column, edges in judged.dataset.spectator_bins.items():
-            if column in judged.frame and judged.frame[column].cast(pl.Float64).is_finite().any():
+            if (values := judged.spectator(column)) is not None and values.is_finite().any():
                 name = f"efficiency_by_{column}"
-                tables[name] = diagnostics.efficiency_in_bins(judged, column, edges)
+                tables[name] = diagnostics.efficiency_in_bins(judged, values.to_numpy(), edges)
                 figures[name] = plots.efficiency_in_bins(tables[name], column)
     return Report(tables=tables, figures=figures)
 

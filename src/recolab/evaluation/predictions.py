@@ -30,7 +30,8 @@ class Predictions:
             values.reshape(len(keys), len(card.output_names)), card.output_names, orient="row"
         )
         frame = keys.select(KEYS).hstack(outputs)
-        return cls(frame.with_columns(c for c in spectators if c.name not in frame), card)
+        named = (c.alias(f"file_{c.name}") if c.name in frame else c for c in spectators)
+        return cls(frame.with_columns(named), card)
 
     @classmethod
     def on_rows(
@@ -74,9 +75,13 @@ class Predictions:
             for index, score in self.scores.items()
         }
 
+    def spectator(self, name: str | None) -> pl.Series | None:
+        """One named like a column of ours is kept as `file_NAME`."""
+        name = f"file_{name}" if name in [*KEYS, *self.card.output_names] else name
+        return self.frame[name] if name and name in self.frame else None
+
     def curve_with(self, weight: np.ndarray) -> Curve:
-        name = self.dataset.group
-        column = self.frame[name] if name and name in self.frame else None
+        column = self.spectator(self.dataset.group)
         if column is not None and not column.dtype.is_numeric():
             column = column.rank("dense")
         group = None if column is None or column.null_count() else column.to_numpy()

@@ -34,10 +34,12 @@ class Candidates:
     def __init__(self, config: Config, tables: Tables, metric: str, launch: Launch) -> None:
         self.config, self.tables, self.metric, self.launch = config, tables, metric, launch
         decisive = config.model_dump(include={"model", "target", "seed", "signal_efficiency"})
-        judging = config.dataset.model_dump(
-            include={"balance", "quantity", "unit", "group", "split_seed"}
-        )
-        key = [decisive, judging, tables.of(config).fingerprint, config.selection.folds]
+        key = [
+            decisive,
+            config.dataset.judging(),
+            tables.of(config).fingerprint,
+            config.selection.folds,
+        ]
         self.folder = cache_path("selections", key, suffix="")
 
     def losses(self, sets: list[list[str]], effort: Effort) -> list[float]:

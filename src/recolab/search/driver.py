@@ -20,6 +20,7 @@ from recolab.base.report import Report
 from recolab.config import Config, Search
 from recolab.data.table import Table
 from recolab.evaluation.metrics import objective
+from recolab.folds import plain_split
 from recolab.pipeline import Tables
 from recolab.search import plots
 from recolab.search.grid import run_one
@@ -46,6 +47,7 @@ def search(point: Point, launch: Launch, tables: Tables) -> str:
     if settings.trials is None and settings.minutes is None and settings.sampler != "grid":
         settings = settings.model_copy(update={"trials": DEFAULT_TRIALS})
     table = tables.of(space.base)
+    plain_split(space.base, table)  # a fault in the target settings would fail every trial
     metric = f"val/{objective(settings.metric, table)}"
     name = settings.name or f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     folder = work_folder() / "studies" / name
@@ -117,6 +119,7 @@ def _identity(space: Space, table: Table, metric: str) -> dict[str, str]:
             {key: axis.model_dump(exclude_defaults=True) for key, axis in space.axes.items()}
         ),
         "search.metric": metric,
+        "dataset settings": digest(space.base.dataset.judging()),
         "model settings": digest(space.base.model.kind, fixed, models),
     }
 

@@ -88,6 +88,7 @@ def forward(
         (statistics,) = candidates.statistics([chosen])
         steps.append({"feature": chosen[-1]} | statistics)
         note(f"{len(chosen)}. {chosen[-1]}: {metric} {statistics[f'{metric}_mean']:.5g}")
-        if sign * statistics[f"{metric}_mean"] <= goal:
+        is_enough = len(chosen) >= config.selection.min_features
+        if is_enough and sign * statistics[f"{metric}_mean"] <= goal:
             break
     return pl.DataFrame(steps)

@@ -1,5 +1,6 @@
 """What a run must show before it may become the champion."""
 
+import re
 from dataclasses import dataclass
 
 from recolab.base.errors import unknown
@@ -8,6 +9,9 @@ from recolab.evaluation.metrics import direction
 from recolab.tracking.comparison import PAIRED, is_measured, paired
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
+
+# Real metrics, which a run may lack. A missing one of these fails its gate; any other is a slip.
+LIMITED = [*PAIRED, "a", "b", "c", "a_tilde_error", "fit_valid", "fit_chi2"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,11 @@ def judge(run: Run, gates: Gates, champion: Run | None) -> list[Verdict]:
     name = (gates.metric or run.tags.get(Tag.METRIC, "")).removeprefix("test/")
     if gates.metric and name not in PAIRED:
         raise unknown("metric", gates.metric, PAIRED, "the gates")
+    for metric in gates.limits:
+        if metric not in run.metrics and not re.fullmatch(
+            rf"(val|test)/({'|'.join(LIMITED)})", metric
+        ):
+            raise unknown("metric", metric, run.metrics, "the run")
     needed = [f"val/{name}", f"test/{name}"]
     absent = [metric for metric in needed if not is_measured(run, metric)]
     verdicts = [
@@ -42,9 +51,7 @@ def _within(run: Run, metric: str, limit: Limit) -> Verdict:
     ]
     gate = f"{metric} {' and '.join(bounds)}"
     if not is_measured(run, metric):
-        return Verdict(
-            gate, False, str(unknown("finite metric", metric, run.metrics, "the run"))[:200]
-        )
+        return Verdict(gate, False, "no finite value")
     value = run.metrics[metric]
     passed = (limit.min is None or value >= limit.min) and (limit.max is None or value <= limit.max)
     return Verdict(gate, passed, f"{value:.4g}")

@@ -44,8 +44,7 @@ def promote(
     override: bool = False,
     show: Callable[[list[Verdict]], None] = lambda verdicts: None,
 ) -> Entry:
-    if not re.fullmatch(r"\w[\w.-]{0,199}", name):
-        raise InputError(f"{name!r} is no model name: use letters, digits, '.', '_' and '-'.")
+    _check_name(name)
     _check_reason(reason, required=override)
     _ = run.bundle  # no override promotes a model that does not load
     with connected() as client, lease(client, name):
@@ -79,6 +78,7 @@ def promote(
 
 def rollback(name: str, reason: str = "") -> Entry:
     """Restore the champion before this one. Rolling back again goes one further."""
+    _check_name(name)
     _check_reason(reason, required=False)
     with connected() as client, lease(client, name):
         _require(client, name)
@@ -147,6 +147,11 @@ def _require(client: MlflowClient, name: str) -> None:
         raise unknown(
             "model", name, [n for n in names if not n.endswith(".promoting")], "the store"
         )
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]{0,199}", name):
+        raise InputError(f"{name!r} is no model name: use letters, digits, '.', '_' and '-'.")
 
 
 def _check_reason(reason: str, required: bool) -> None:

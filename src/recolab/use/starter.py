@@ -104,6 +104,8 @@ def _target(source: Source, target: str | None) -> list[str]:
             "target: ???  # the column to learn",
         ]
     column = source.read([target])[target]
+    if column.dtype.is_nested():
+        raise InputError(f"The target {target!r} holds a list in each row.")
     if column.dtype.is_numeric() and column.n_unique() > MAX_GUESSED_CLASSES:
         energy = "# quantity: energy  # with unit: MeV, this adds the fit of a, b, c and ã"
         return [*lines, "task: regression", f"target: {_text(target)}", energy]

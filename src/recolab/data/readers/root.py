@@ -1,5 +1,6 @@
 """ROOT's TTree and RNTuple, through uproot."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -31,12 +32,17 @@ class RootSource(Source):
             self.n_rows = table.num_entries
             self.schema = pl.Schema()
             self._branch_of: dict[str, str] = {}
-            for branch in _branches(table):
+            self._names = _column_names(table)
+            for branch in self._names:
                 # C++ objects that are no column are left out; asking for one names it.
                 with suppress(*NO_COLUMN):
-                    for column in _columns(table, branch, 0, 0):
+                    for column in self._columns(table, branch, 0, 0):
                         self.schema[column.name] = column.dtype
                         self._branch_of[column.name] = branch
+
+    def metadata(self, key: str) -> str | None:
+        with self._open() as file:
+            return str(file[key]) if key in file else None
 
     def _open(self) -> Any:
         # A plain file, because fsspec reads "::" and brackets in a path as its own syntax.
@@ -50,24 +56,33 @@ class RootSource(Source):
             table = file[self.tree]
             while start < stop:
                 end = min(start + rows, stop)
-                chunk = pl.DataFrame([c for b in branches for c in _columns(table, b, start, end)])
+                chunk = pl.DataFrame(
+                    [c for b in branches for c in self._columns(table, b, start, end)]
+                )
                 yield chunk
                 start = end
                 rows = min(8 * rows, chunk_rows(chunk.estimated_size() / 4 / len(chunk)))
 
+    def _columns(self, table: Any, branch: str, start: int, stop: int) -> Iterator[pl.Series]:
+        if start == stop and isinstance(table, uproot.TTree):  # uproot would read a basket even so
+            form = table[branch].interpretation.awkward_form(table.file)
+            array = ak.Array(form.length_zero_array())
+        else:
+            array = table[branch].array(entry_start=start, entry_stop=stop)
+        return _flattened(self._names[branch], array)
 
-def _branches(table: Any) -> list[str]:
-    if isinstance(table, uproot.TTree):
-        return [key for key, branch in table.items(full_paths=True) if not branch.branches]
-    return table.keys(recursive=False)
 
-
-def _columns(table: Any, branch: str, start: int, stop: int) -> Iterator[pl.Series]:
-    if start == stop and isinstance(table, uproot.TTree):  # uproot would read a basket even so
-        array = ak.Array(table[branch].interpretation.awkward_form(table.file).length_zero_array())
-    else:
-        array = table[branch].array(entry_start=start, entry_stop=stop)
-    yield from _flattened(table[branch].name, array)
+def _column_names(table: Any) -> dict[str, str]:
+    """Each branch's own name or, where two share one, its path with dots."""
+    if not isinstance(table, uproot.TTree):
+        return {field: field for field in table.keys(recursive=False)}
+    names = {
+        path: branch.name for path, branch in table.items(full_paths=True) if not branch.branches
+    }
+    counts = Counter(names.values())
+    return {
+        path: path.replace("/", ".") if counts[name] > 1 else name for path, name in names.items()
+    }
 
 
 def _flattened(name: str, array: Any) -> Iterator[pl.Series]:

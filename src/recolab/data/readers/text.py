@@ -10,9 +10,10 @@ import polars as pl
 from fsspec.implementations.local import LocalFileSystem
 
 from recolab.base.errors import InputError
+from recolab.base.progress import note
 from recolab.data.readers.source import Source, chunk_rows
 from recolab.data.readers.text_cells import CellCounts, count_cells, typed
-from recolab.data.readers.text_layout import SPACES, Line, find_layout, is_comment, split
+from recolab.data.readers.text_layout import SPACES, Line, find_layout, is_comment, is_empty, split
 
 LAYOUT_LINES = 500
 MAX_LINES_PER_CELL = 100
@@ -21,7 +22,9 @@ MAX_LINES_PER_CELL = 100
 class TextSource(Source):
     def __init__(self, path: Path, decimal: str | None, spellings: Collection[str]) -> None:
         self.path = path
-        self._layout = find_layout(list(islice(self._lines(), LAYOUT_LINES)), str(path))
+        self._passed_over: set[int] = set()
+        filled = (line for line in self._lines() if not is_empty(line[1]))
+        self._layout = find_layout(list(islice(filled, LAYOUT_LINES)), str(path))
         self._names = _respelled(self._layout.names, spellings)
         self._decimal = decimal
         self._counts = dict.fromkeys(self._names, CellCounts())
@@ -31,6 +34,8 @@ class TextSource(Source):
             self.n_rows += len(block[0])
             for name, counts in count_cells(block[1]).items():
                 self._counts[name] += counts
+        if self._passed_over:
+            note(f"{path}: {len(self._passed_over):,} comment lines or empty rows are skipped.")
         if block and len(block[0]) == self.n_rows:
             self._only_block = block
         self.schema = pl.Schema(
@@ -59,7 +64,7 @@ class TextSource(Source):
             first += len(frame)
 
     def _lines(self) -> Iterator[Line]:
-        """The lines that hold anything, numbered. A quoted cell may span several."""
+        """The lines that are not blank, numbered. A quoted cell may span several."""
         options = {"compression": "infer", "encoding": "utf-8-sig"}
         with LocalFileSystem().open(str(self.path), "rt", **options) as file:
             lines = enumerate(file, 1)
@@ -71,15 +76,20 @@ class TextSource(Source):
                             break
                     else:
                         raise InputError(f"{self.path}: a quote on line {number} is never closed.")
-                if line.strip(' \t\n,;|"\x1a'):
+                if line.strip(" \n\x1a"):
                     yield number, line.rstrip("\n")
+
+    def _rows(self) -> Iterator[Line]:
+        for number, line in self._lines():
+            if number >= self._layout.first_line:
+                if is_comment(line) or is_empty(line):
+                    self._passed_over.add(number)
+                else:
+                    yield number, line
 
     def _blocks(self) -> Iterator[tuple[list[int], pl.DataFrame]]:
         """The table's cells as text, with their line numbers."""
-        first_line = self._layout.first_line
-        lines = (
-            line for line in self._lines() if line[0] >= first_line and not is_comment(line[1])
-        )
+        lines = self._rows()
         while block := list(islice(lines, chunk_rows(4 * len(self._names)))):
             text = "\n".join(self._regular(*line) for line in block)
             cells = pl.read_csv(

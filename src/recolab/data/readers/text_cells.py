@@ -22,6 +22,7 @@ class CellCounts:
     filled: int = 0
     numbers: int = 0
     integers: int = 0
+    unsigned: int = 0
     booleans: int = 0
     decimal_commas: int = 0
 
@@ -38,6 +39,8 @@ class CellCounts:
             return pl.Boolean()
         if self.integers == self.filled > 0:
             return pl.Int64()
+        if self.unsigned == self.filled > 0:  # 64-bit ids, which a double would round
+            return pl.UInt64()
         return pl.Float64() if self.is_numeric else pl.String()
 
 
@@ -52,7 +55,7 @@ def count_cells(block: pl.DataFrame) -> dict[str, CellCounts]:
 def _count(cells: pl.Series) -> CellCounts:
     plain = cells.cast(pl.Float64, strict=False).is_not_null()
     numbers, integers = int(plain.sum()), cells.cast(pl.Int64, strict=False).count()
-    counts = CellCounts(numbers, numbers, integers)
+    counts = CellCounts(numbers, numbers, integers, cells.cast(pl.UInt64, strict=False).count())
     odd = _cleaned(cells.filter(~plain).drop_nulls())
     if odd.is_empty():
         return counts

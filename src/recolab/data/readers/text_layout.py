@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from recolab.base.errors import InputError
+from recolab.data.readers.text_cells import MISSING
 
 SPACES = " "
 # The comma comes late because it may be the decimal mark in a table with another separator.
@@ -27,6 +28,10 @@ def is_comment(line: str) -> bool:
     return line.lstrip().startswith(("#", "//")) and not line.lstrip().startswith(
         ("#N/A", "#DIV/0", "#VALUE", "#REF", "#NUM", "#NAME")  # spreadsheet cells, not comments
     )
+
+
+def is_empty(line: str) -> bool:
+    return not line.strip(' \t,;|"')
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -53,7 +58,12 @@ def find_layout(lines: list[Line], file: str) -> Layout:
     def is_header(cells: list[str]) -> bool:
         # pandas and R leave the first name empty.
         full = len(cells) > used[-1] and all(cells[i] for i in used[1:] or used)
-        return full and not any(cells[width:]) and not any(map(NUMBER.fullmatch, cells))
+        is_value = (NUMBER.fullmatch(cell) or (cell and cell.lower() in MISSING) for cell in cells)
+        return full and not any(cells[width:]) and not any(is_value)
+
+    counted = list(map(str, range(width)))  # pandas' names for unnamed columns
+    if width > 2 and rows[0][1] == counted and any("." in cell for cell in body[-1]):
+        return Layout(separator, counted, rows[0][0] + 1)
 
     data = next((i for i, (_, cells) in enumerate(rows) if is_data(cells)), 1)
     headers = [row for row in rows[:data] if is_header(row[1])]
@@ -89,9 +99,9 @@ def _separator(lines: list[str]) -> tuple[str, int]:
         width, count = widths.most_common(1)[0]
         cells = [cell for row in rows if len(row) == width for cell in row]
         if width > 1 and 2 * count >= len(rows):
-            if separator not in (",", SPACES):
-                return separator, width
             clean = [cell for cell in cells if NUMBER.fullmatch(cell) and cell[-1] != ","]
+            if separator not in (",", SPACES) and 2 * len(clean) >= count:
+                return separator, width
             score = (len(clean) / len(cells) + 1e-9, count / len(rows))
             if score > best_score:
                 best, best_score = (separator, width), score

@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -100,8 +101,22 @@ def _starting_margin(problem: Problem) -> np.ndarray:
     if problem.output.link == "identity":
         return np.zeros(1)
     shares = np.bincount(problem.train.target.astype(int), problem.train.weight)
-    odds = np.log(np.maximum(shares / shares.sum(), 1e-4))
+    odds = np.log(np.maximum(shares / shares.sum(), 2e-6))
     return odds[1:] - odds[0] if problem.output.link == "sigmoid" else odds - odds.mean()
+
+
+def _reweighted(problem: Problem) -> Rows:
+    """A row of the lightest class weighs 1 on average.
+
+    `min_child_weight` and `l2` then count such rows. Otherwise a signal scaled to a small cross
+    section would never earn a split.
+    """
+    rows = problem.train
+    if not problem.table.classes:
+        return rows
+    index = rows.target.astype(int)
+    lightest = (np.bincount(index, np.abs(rows.weight)) / np.bincount(index)).min()
+    return replace(rows, weight=rows.weight / np.float32(lightest))
 
 
 class _Batches(xgb.DataIter):
@@ -132,7 +147,7 @@ class _Batches(xgb.DataIter):
 def _binned(problem: Problem, max_bin: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:
     inputs, threads = problem.table.inputs, thread_count()
     training = xgb.QuantileDMatrix(
-        _Batches(inputs, problem.train), max_bin=max_bin, nthread=threads
+        _Batches(inputs, _reweighted(problem)), max_bin=max_bin, nthread=threads
     )
     # Left unbinned: XGBoost predicts faster from raw values than from bins.
     return training, xgb.DMatrix(inputs[problem.holdout.index], nthread=threads)
@@ -140,7 +155,7 @@ def _binned(problem: Problem, max_bin: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:
 
 def _signed_objective(problem: Problem) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
     """The gradient keeps a weight's sign; the Hessian, which sets the step's size, does not."""
-    link, weight = problem.output.link, problem.train.weight[:, None]
+    link, weight = problem.output.link, _reweighted(problem).weight[:, None]
     target = problem.train.target[:, None]
     if link == "softmax":
         target = target == np.arange(problem.n_outputs)
