@@ -218,13 +218,15 @@ def _uploading(journal: Journal, total: int | None) -> Iterator[None]:
     done = threading.Event()
 
     def watch() -> None:
-        reader, shown = Journal(journal.path.parent), 0
-        while not done.wait(SYNC_SECONDS):
+        reader, shown, synced = Journal(journal.path.parent), 0, time.monotonic()
+        while not done.wait(1):
             ended = sum(trial.state.is_finished() for trial in reader.trials())
             advance(ended - shown)
             shown = ended
-            with suppress(StoreError):
-                sync()
+            if time.monotonic() - synced > SYNC_SECONDS:
+                with suppress(StoreError):
+                    sync()
+                synced = time.monotonic()
 
     with progress("Trials", total) as advance:
         watcher = threading.Thread(target=watch, daemon=True)
