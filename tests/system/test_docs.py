@@ -15,6 +15,7 @@ from toys import CLASSIFICATION, REGRESSION, stored_runs, toy
 
 import recolab
 from recolab.compose import Composer, to_config
+from recolab.data.production import simulate
 from recolab.data.writers import write_table
 from recolab.detectors.gluex.detector import SAMPLE
 from recolab.search import launch
@@ -61,6 +62,10 @@ def tiny(project, monkeypatch, request):
         events = pl.read_parquet(SAMPLE / "omega.parquet", n_rows=1500)
         events.write_parquet("events.parquet")
         write_table([events.select(pl.exclude("^mc_.*$", "hit_primary"))], Path("data.root"))
+    if request.node.callspec.params.get("page") == CHECKOUT / "docs/juno.md":
+        juno = Composer().detector("juno")
+        simulate(juno, Path("hits.parquet"), 400, seed=5)
+        write_table([pl.read_parquet("hits.parquet")], Path("hits.root"))
     with uproot.recreate("two_trees.root") as file:
         for tree, kind in ("signal", "photon"), ("background", "hadron"):
             columns = {

@@ -1,12 +1,17 @@
 """All that a bundle knows besides its arrays. `docs/deploy.md` describes each field."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
+from recolab.base.files import atomic
 from recolab.base.settings import Settings
 from recolab.data.dataset import Dataset
 from recolab.models.output import Output
+
+CARD = "bundle.json"
 
 
 class Card(Settings):
@@ -36,3 +41,15 @@ class Card(Settings):
             formulas = [derived[name] for name in needed if name in derived]
             needed |= {name for name in derived if any(name in text for text in formulas)}
         return {name: text for name, text in derived.items() if name in needed}
+
+
+def load_card(folder: Path) -> Card:
+    """Without the arrays, and so without the time that importing numba takes."""
+    described = json.loads((folder / CARD).read_text())
+    return Card(**{name: value for name, value in described.items() if name in Card.model_fields})
+
+
+def set_run_id(folder: Path, run_id: str) -> None:
+    described = json.loads((folder / CARD).read_text())
+    with atomic(folder / CARD) as draft:
+        draft.write_text(json.dumps(described | {"run_id": run_id}, indent=1))

@@ -11,14 +11,14 @@ import numpy as np
 from recolab.base.errors import InputError
 from recolab.base.files import atomic, check_format_version
 from recolab.models.bundle import Bundle, Form
-from recolab.models.card import Card
+from recolab.models.card import CARD, Card
 from recolab.models.dense import Dense
 from recolab.models.forest import Forest
 from recolab.models.scaling import Scaling
 from recolab.models.wrapped import Wrapped, dump_estimator, load_estimator
 
 FORMAT = 1
-CARD, ARRAYS, ESTIMATOR = "bundle.json", "arrays.npz", "estimator.skops"
+ARRAYS, ESTIMATOR = "arrays.npz", "estimator.skops"
 
 
 def save_bundle(bundle: Bundle, folder: Path) -> None:
@@ -51,17 +51,6 @@ def load_bundle(folder: Path) -> Bundle:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"The model in {folder} is damaged: {reason}") from error
     return Bundle(form, card)
-
-
-def load_card(folder: Path) -> Card:
-    described = json.loads((folder / CARD).read_text())
-    return Card(**{name: described[name] for name in Card.model_fields})
-
-
-def set_run_id(folder: Path, run_id: str) -> None:
-    described = json.loads((folder / CARD).read_text())
-    with atomic(folder / CARD) as draft:
-        draft.write_text(json.dumps(described | {"run_id": run_id}, indent=1))
 
 
 def _arrays(holder: Forest | Scaling) -> dict[str, np.ndarray]:

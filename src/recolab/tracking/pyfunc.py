@@ -3,9 +3,12 @@
 import warnings
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from recolab.models.bundle import Bundle
-from recolab.models.storage import load_bundle, load_card
+from recolab.models.card import load_card
+
+if TYPE_CHECKING:
+    from recolab.models.bundle import Bundle
 
 BUNDLE_ARTIFACT = "model/data/bundle"
 
@@ -38,13 +41,7 @@ def save_pyfunc(bundle: Path, folder: Path, run_id: str) -> None:
     )
 
 
-def _load_pyfunc(path: str) -> "Served":
-    return Served(load_bundle(Path(path)))
+def _load_pyfunc(path: str) -> "Bundle":
+    from recolab.models.storage import load_bundle
 
-
-class Served:
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
-
-    def predict(self, frame: object) -> object:
-        return self.bundle.predict(frame)
+    return load_bundle(Path(path))

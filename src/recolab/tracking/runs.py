@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 from mlflow import MlflowClient
@@ -14,11 +14,13 @@ from mlflow.exceptions import MlflowException
 
 from recolab.base.errors import InputError
 from recolab.evaluation.predictions import Predictions
-from recolab.models.bundle import Bundle
-from recolab.models.storage import CARD, load_bundle, load_card
+from recolab.models.card import CARD, load_card
 from recolab.tracking.pyfunc import BUNDLE_ARTIFACT
 from recolab.tracking.record import Tag
 from recolab.tracking.store import connected, is_absent, search
+
+if TYPE_CHECKING:
+    from recolab.models.bundle import Bundle
 
 T = TypeVar("T")
 
@@ -63,7 +65,9 @@ class Run:
         return self.state == "finished" and self.tags.get(Tag.KIND) == "model"
 
     @cached_property
-    def bundle(self) -> Bundle:
+    def bundle(self) -> "Bundle":
+        from recolab.models.storage import load_bundle
+
         return self.read(BUNDLE_ARTIFACT, load_bundle)
 
     def predictions(self, split: str) -> pl.DataFrame:

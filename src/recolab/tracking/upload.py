@@ -11,7 +11,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from mlflow.exceptions import MlflowException
 
 from recolab.base.progress import note
-from recolab.models.storage import set_run_id
+from recolab.models.card import set_run_id
 from recolab.tracking.address import redacted
 from recolab.tracking.outbox import outbox, waiting
 from recolab.tracking.provenance import user_name
