@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from recolab.data.dataset import Detector
     from recolab.models.bundle import Bundle
     from recolab.tracking.runs import Run
 
@@ -55,10 +57,9 @@ def extract_features(
     """A detector's features for a frame of hits. `settings` are keys of its dataset."""
     from recolab.base.errors import InputError
     from recolab.base.settings import checked
-    from recolab.compose import Composer
     from recolab.data.frames import as_polars
 
-    base = Composer(config_dirs).detector(detector)
+    base = (_composed if config_dirs else _built_in)(detector, *config_dirs)
     changes = settings | ({} if geometry is None else {"geometry": str(geometry)})
     extractor, hits = checked(type(base), base.model_dump() | changes), as_polars(frame)
     if not (columns := extractor.hit_columns(hits.columns)):
@@ -66,3 +67,12 @@ def extract_features(
     if absent := [name for name in columns if name not in hits]:
         raise InputError(f"The frame has no column {absent[0]!r}.")
     return extractor.extract(hits[columns])
+
+
+def _composed(name: str, *config_dirs: Path | str) -> Detector:
+    from recolab.compose import Composer
+
+    return Composer(config_dirs).detector(name)
+
+
+_built_in = cache(_composed)  # composing takes far longer than extracting a few events

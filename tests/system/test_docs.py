@@ -66,6 +66,8 @@ def tiny(project, monkeypatch, request):
         juno = Composer().detector("juno")
         simulate(juno, Path("hits.parquet"), 400, seed=5)
         write_table([pl.read_parquet("hits.parquet")], Path("hits.root"))
+        layout = pl.from_numpy(juno.pmts.positions, ["x_m", "y_m", "z_m"])
+        layout.with_columns(pmt_id=juno.pmts.ids).write_csv("pmts.csv")
     with uproot.recreate("two_trees.root") as file:
         for tree, kind in ("signal", "photon"), ("background", "hadron"):
             columns = {

@@ -15,7 +15,7 @@ def element_schema(schema: pl.Schema) -> pl.Schema:
 
 def for_each_element(formula: pl.Expr, columns: dict[str, pl.Expr]) -> pl.Expr:
     """One list per row. `formula` sees one element of each list column, beside the flat ones."""
-    return pl.struct(**columns).map_batches(
+    return pl.struct(column.alias(name) for name, column in columns.items()).map_batches(
         partial(_evaluated, formula), pl.List(pl.Float64), is_elementwise=True
     )
 
