@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -93,6 +94,8 @@ def _row(entry: dict[str, Any], metrics: list[str]) -> list[str]:
 
 
 def _short(text: str) -> str:
+    if re.fullmatch(r"\d+\.\d{6,}(e-\d+)?", text):
+        return f"{float(text):.3g}"
     return (
         text
         if len(text) <= SHOWN_WIDTH
