@@ -56,6 +56,14 @@ def trained(name, fcdnn_minutes):
     return find_run(run_id), cpu_seconds
 
 
+def rows_per_cpu_second(bundle):
+    rows = pl.read_parquet("test.parquet", n_rows=100_000)
+    bundle.predict(rows[:1000])
+    started = time.process_time()
+    bundle.predict(rows)
+    return len(rows) / (time.process_time() - started)
+
+
 def study_table(run, name):
     return run.read(f"study/{name}.csv", pl.read_csv)
 
@@ -75,7 +83,7 @@ def report(runs):
         steps = f"{m['n_trees']:.0f} trees" if "n_trees" in m else f"{m['n_epochs']:.0f} epochs"
         print(
             f"  {steps} in {m['fit_seconds']:.0f} s, whole run {cpu_seconds:.0f} CPU s; "
-            f"predicts {m['predict_rows_per_second']:,.0f} rows/s"
+            f"predicts {rows_per_cpu_second(run.bundle):,.0f} rows per CPU s"
         )
         print("  ã by shell:", *study_table(run, "a_tilde_by_shell")["a_tilde"].round(2))
         print("  bias:", *run.judged("test").curve.inner["bias"].round(2))

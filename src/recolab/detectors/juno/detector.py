@@ -35,9 +35,13 @@ class Juno(Detector):
     """`docs/juno.md` describes each key."""
 
     version: ClassVar[int] = 1
+    file_keys: ClassVar[tuple[str, ...]] = (
+        *("geometry", "columns", "units", "check_units"),
+        *("time_offset", "max_early_share", "fitted"),
+    )
     extraction_keys: ClassVar[tuple[str, ...]] = (
-        *("geometry", "dead_channels", "columns", "units", "check_units"),
-        *("time_offset", "max_early_share", "weight_offset", "fitted", "effective_index"),
+        *file_keys,
+        *("dead_channels", "weight_offset", "effective_index"),
     )
 
     name: str = "juno"
