@@ -1,17 +1,16 @@
-"""Time JUNO's features beside per-event NumPy, and time the simulation. About a minute.
+"""Time JUNO's features beside per-event NumPy, and time the simulation. About two minutes.
 
 python benchmarks/juno_speed.py
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from timing import command
 
 from recolab.data import production
 from recolab.data.readers import open_source
@@ -98,22 +97,6 @@ def from_file(events, kernel, path):
     )
 
 
-def peak_megabytes(*arguments):
-    """Measured from a small parent, since a child starts with its parent's peak."""
-    launcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
-    )
-    command = [
-        sys.executable,
-        "-c",
-        launcher,
-        Path(sys.executable).with_name("recolab"),
-        *arguments,
-    ]
-    return int(subprocess.run(command, check=True, capture_output=True).stdout)
-
-
 def main():
     events = pl.concat(Juno().simulate(0, EVENTS, seed=77))
     kernel = in_memory("flat spectrum", events)
@@ -131,9 +114,11 @@ def main():
         for copies in 1, 6:
             count, hits, table = copies * EVENTS, folder / "long.parquet", folder / "table.parquet"
             write_table(pl.concat([events] * copies).iter_slices(500), hits, {})
-            reading = peak_megabytes("features", "juno", hits, table)
-            making = peak_megabytes("simulate", "juno", table, "--events", str(count), "--features")
-            print(f"peak memory for {count:,} events: features {reading} MB, simulate {making} MB")
+            reading = command("features", "juno", hits, table)[1]
+            making = command("simulate", "juno", table, "--events", count, "--features")[1]
+            print(
+                f"peak memory, {count:,} events: features {reading:.2f}, simulate {making:.2f} GB"
+            )
 
 
 if __name__ == "__main__":

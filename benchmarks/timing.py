@@ -16,6 +16,13 @@ from recolab.folds import plain_split
 from recolab.pipeline import Tables
 
 TABLE = ["dataset.path=table.parquet", "dataset.task=regression", "dataset.target=y"]
+# A small parent in between, since a process starts with its parent's peak memory as its own.
+MEASURING = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=2)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def best_times(*jobs, repeats=5):
@@ -30,16 +37,20 @@ def best_times(*jobs, repeats=5):
 
 def command(*arguments):
     """Run `recolab` as a process. Return its seconds, its peak memory in GB and its output."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        program = [sys.executable, "-m", "recolab", *map(str, arguments)]
-        _, status, usage = os.wait4(subprocess.Popen(program, stdout=output, stderr=output).pid, 0)
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        text = output.read()
-    if status:
-        raise SystemExit(text)
-    return seconds, usage.ru_maxrss / 1e6, text
+    program = [
+        sys.executable,
+        "-c",
+        MEASURING,
+        sys.executable,
+        "-m",
+        "recolab",
+        *map(str, arguments),
+    ]
+    result = subprocess.run(program, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(result.stderr)
+    seconds, kilobytes = map(float, result.stdout.split())
+    return seconds, kilobytes / 1e6, result.stderr
 
 
 def made_up(rows, columns, seed=0):

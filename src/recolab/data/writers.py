@@ -98,7 +98,7 @@ def _write_csv(batches: Iterable[pl.DataFrame], path: Path) -> None:
 def _write_root(batches: Iterable[pl.DataFrame], path: Path, metadata: dict[str, str]) -> None:
     import uproot
 
-    with path.open("w+b") as handle, uproot.recreate(handle) as file:
+    with path.open("w+b") as handle, uproot.recreate(handle, compression=uproot.ZSTD(1)) as file:
         for key, text in metadata.items():
             file[key] = text
         for number, batch in enumerate(batches):

@@ -49,6 +49,13 @@ def detector_for(bundle: Bundle, source: Source, reading: Reading) -> Detector |
     geometry = {"geometry": str(reading.geometry)} if reading.geometry else {}
     detector = checked(type(base), base.model_dump() | expected["settings"] | geometry)
     if not detector.hit_columns(source.schema.names()):
+        made_with = (recorded_extractor(source) or expected)["settings"]
+        changes = [f"{k}={v}" for k, v in expected["settings"].items() if made_with.get(k) != v]
+        if changes:
+            raise InputError(
+                f"{source} lacks some of the model's inputs. Give the hits, or extract the "
+                f"features with {' '.join(changes)}."
+            )
         return None
     check_same_extractor(expected, detector.extractor(), str(source))
     return detector

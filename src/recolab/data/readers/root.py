@@ -1,7 +1,7 @@
 """ROOT's TTree and RNTuple, through uproot."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -54,8 +54,10 @@ class RootSource(Source):
         rows = FIRST_CHUNK_ROWS if is_jagged else chunk_rows(len(columns))
         with self._open() as file:
             table = file[self.tree]
+            edges = _basket_edges(table, branches)
             while start < stop:
-                end = min(start + rows, stop)
+                # A chunk that ended inside a basket would have it decompressed twice.
+                end = min(next((e for e in edges if e >= start + rows), start + rows), stop)
                 chunk = pl.DataFrame(
                     [c for b in branches for c in self._columns(table, b, start, end)]
                 )
@@ -70,6 +72,13 @@ class RootSource(Source):
         else:
             array = table[branch].array(entry_start=start, entry_stop=stop)
         return _flattened(self._names[branch], array)
+
+
+def _basket_edges(table: Any, branches: Iterable[str]) -> list[int]:
+    """Where the baskets of the largest of these branches end."""
+    if not isinstance(table, uproot.TTree):
+        return [cluster.num_first_entry for cluster in table.cluster_summaries]
+    return max((table[name] for name in branches), key=lambda b: b.uncompressed_bytes).entry_offsets
 
 
 def _column_names(table: Any) -> dict[str, str]:
