@@ -5,6 +5,7 @@ Needs RECOLAB_REFERENCE_DATA, and ROOT as tmva.py says. Set OMP_NUM_THREADS=1, a
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ SAME_SIZE = {
     "model.learning_rate=0.003",
     "MLP": "model=mlp model.depth=1 model.width=12 model.activation=tanh",
 }
-SPLITS = 5
+SPLITS = int(sys.argv[1]) if len(sys.argv) > 1 else 5
 PROGRAM = """
 #include <chrono>
 #include <cstdio>

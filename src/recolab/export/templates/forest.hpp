@@ -3,7 +3,9 @@
 $arrays
 
 inline std::int32_t step(const std::int32_t* columns, std::int32_t node) {
-  return nodes[node + 2] + 3 * (columns[nodes[node]] >= nodes[node + 1]);
+  // With a mask: GCC turns a product into a branch, which random rows mispredict.
+  const std::int32_t* at = nodes + node;
+  return at[2] + (3 & -std::int32_t{columns[at[0]] >= at[1]});
 }
 
 inline void forward(const float* features, double* raw) {
