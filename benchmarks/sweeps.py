@@ -29,7 +29,7 @@ from recolab.tracking.address import database, tracking_uri
 from recolab.tracking.database import make_ready
 
 SPACE, SEEDS = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 5
-MODEL, TRIALS = ("bdt", 25) if SPACE == "trees" else ("mlp", 15)
+MODEL, TRIALS, FIRST_SEED = ("bdt", 25, 10) if SPACE == "trees" else ("mlp", 12, 20)
 
 
 def plain_loop(overrides, seed):
@@ -108,7 +108,7 @@ header(
     "best by half the time, or then",
 )
 shares = []
-for seed in range(10, 10 + SEEDS):  # the pruning was chosen on other seeds
+for seed in range(FIRST_SEED, FIRST_SEED + SEEDS):  # none that the pruning was tuned on
     with scratch():
         made_up(20_000, 12, seed).write_parquet("table.parquet")
         make_ready(database())

@@ -10,56 +10,61 @@ from recolab.config import Config, Network, Trees
 from recolab.models.fitting import fit
 from recolab.models.problem import Problem
 
-JUDGED_EPOCHS = [4, 8, 16, 32, 64, 128, 256]
+LATEST_FIRST_CHECK = 20  # epochs
+CHECKS = 5
 SCOUT_RATE = 0.4
 SCOUT_PATIENCE = 8
 
 
 class Pruning:
-    """Networks are judged by their hold-out loss at a few epochs, and trees by a scout.
+    """Learning curves cross late: deep networks, shallow trees and small rates start worst.
 
-    The learning curves of trees cross late: shallow ones and small rates start worst and often
-    end best. So the scout is the same forest trained to its end at a high rate, which costs a
-    fraction of the trial.
+    So a network is first judged a third of the way in. Trees are judged by a scout, the same
+    forest trained to its end at a high rate, which costs a fraction of the trial.
     """
 
-    def __init__(self, trial: optuna.Trial, config: Config, enabled: bool) -> None:
-        self.trial, self.config, self.enabled = trial, config, enabled
-        self.epochs = JUDGED_EPOCHS.copy() if enabled and isinstance(config.model, Network) else []
+    def __init__(self, trial: optuna.Trial, config: Config) -> None:
+        self.trial, self.config = trial, config
+        self.epochs: list[int] = []
         self.curve: Series = []
-        percentile = 50 if self.epochs else 25  # a scout has run to its end, so it says more
-        trial.study.pruner = optuna.pruners.PercentilePruner(percentile, n_startup_trials=2)
         # Losses of different kinds stand at different steps, so that they are never compared.
         kind = config.model.model_dump(include={"kind", "loss", "stop_on"})
         self.offset = int(digest(kind, config.target.model_dump()), 16) % 10_000 * 10_000
 
-    def scout(self, problem: Problem) -> None:
-        model = self.config.model
-        if not self.enabled or not isinstance(model, Trees):
-            return
-        model = model.sized(len(problem.train.index))
-        speedup = max(1.0, SCOUT_RATE / (model.learning_rate or 1))
-        quick = {
-            "learning_rate": speedup * (model.learning_rate or 1),
-            "n_estimators": math.ceil(model.n_estimators / speedup),
-            "patience": SCOUT_PATIENCE,
-        }
-        fit(self.config.model_copy(update={"model": model.model_copy(update=quick)}), problem, self)
-        self._judge(0)
-        self.curve.clear()
+    def begin(self, problem: Problem) -> None:
+        """Without this call, only the curve is recorded."""
+        model, rows = self.config.model, len(problem.train.index)
+        if isinstance(model, Trees):
+            self._scout(model.sized(rows), problem)
+        elif isinstance(model, Network):
+            first = min(math.ceil((model.sized(rows).epochs or 1) / 3), LATEST_FIRST_CHECK)
+            self.epochs = [first * 2**check for check in range(CHECKS)]
 
     def __call__(self, step: int, loss: float) -> None:
         self.curve.append((step, loss))
         if self.epochs and step >= self.epochs[0]:
-            self._judge(self.epochs.pop(0))
+            self._judge(self.epochs.pop(0), percentile=75)
 
     def finish(self) -> None:
         """A network that stopped early still sets the bar for those that run longer."""
         for epoch in self.epochs:
             self._report(epoch)
 
-    def _judge(self, step: int) -> None:
+    def _scout(self, model: Trees, problem: Problem) -> None:
+        rate = model.learning_rate or SCOUT_RATE
+        speedup = max(1.0, SCOUT_RATE / rate)
+        quick = {
+            "learning_rate": speedup * rate,
+            "n_estimators": math.ceil(model.n_estimators / speedup),
+            "patience": SCOUT_PATIENCE,
+        }
+        fit(self.config.model_copy(update={"model": model.model_copy(update=quick)}), problem, self)
+        self._judge(0, percentile=25)
+        self.curve.clear()
+
+    def _judge(self, step: int, percentile: float) -> None:
         self._report(step)
+        self.trial.study.pruner = optuna.pruners.PercentilePruner(percentile, n_startup_trials=2)
         if self.trial.should_prune():
             raise optuna.TrialPruned
 

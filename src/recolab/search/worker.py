@@ -63,12 +63,14 @@ def _run_trial(
 ) -> None:
     trial.set_user_attr("begun", True)
     config, started = plan.space.config(trial.params), time.time()
-    pruning = Pruning(trial, config, plan.settings.prune)
+    pruning = Pruning(trial, config)
     report, state, error = Report(), TrialState.COMPLETE, None
     try:
         if config.target not in folds:
             folds.clear()
             folds[config.target] = _folds(config, table)
+        if plan.settings.prune:
+            pruning.begin(folds[config.target][0].problem)
         report = _evaluate(config, folds[config.target], pruning)
         if not math.isfinite(report.metrics.get(plan.metric, math.nan)):
             raise ArithmeticError(f"{plan.metric} is not finite")
@@ -108,7 +110,6 @@ def _folds(config: Config, table: Table) -> list[Fold]:
 
 def _evaluate(config: Config, folds: list[Fold], pruning: Pruning) -> Report:
     """With folds, the `val/` metrics are their means and the curves are the first one's."""
-    pruning.scout(folds[0].problem)
     results = [run_fold(config, fold, None if n else pruning) for n, fold in enumerate(folds)]
     report = results[0].training | results[0].scores.under("val")
     if len(results) == 1:
