@@ -23,6 +23,10 @@ def memory_limit() -> int:
     return min(limits)
 
 
+def max_rows(columns: int) -> int:
+    return memory_limit() // (BYTES_PER_VALUE * columns + BYTES_PER_ROW)
+
+
 def check_fits(rows: int, columns: int) -> None:
     needed, limit = rows * (BYTES_PER_VALUE * columns + BYTES_PER_ROW), memory_limit()
     if needed > limit:

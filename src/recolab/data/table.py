@@ -16,8 +16,8 @@ from recolab.data.extraction import check_same_extractor, recorded_extractor
 from recolab.data.inputs import choose_inputs, input_sources
 from recolab.data.labels import class_indices, find_classes
 from recolab.data.leaks import refuse_copies
-from recolab.data.memory import check_fits
-from recolab.data.parts import Part, Rows, open_parts, task_of
+from recolab.data.memory import check_fits, max_rows
+from recolab.data.parts import Part, open_parts, task_of
 
 MIN_ROWS_PER_SPLIT = 3
 SENTINELS = (99, 999, 9999, 99_999, 999_999, 1e6)
@@ -153,25 +153,26 @@ def _read(parts: list[Part], features: list[str]) -> tuple[Any, ...]:
     total = sum(part.source.n_rows for part in parts)
     if not any(parts[0].dataset.cuts.values()):
         check_fits(total, len(features))
-    chunks: list[Rows] = []
-    keys, kept = [], 0
+    # Pages that no row reaches cost nothing, and the table is never in memory twice.
+    inputs = np.empty((min(total, max_rows(len(features))), len(features)), np.float32)
+    keys, spectators, passed, kept = [], [], [], 0
     with progress("Reading", total) as advance:
         for number, part in enumerate(parts):
             for rows in part.rows(features):
-                chunks.append(rows)
-                keys.append(rows.keys.with_columns(is_test=part.is_test, part=number))
-                kept += len(rows.keys)
+                start, kept = kept, kept + len(rows.keys)
                 check_fits(kept, len(features))
+                inputs[start:kept] = rows.inputs
+                keys.append(rows.keys.with_columns(is_test=part.is_test, part=number))
+                spectators.append(rows.spectators)
+                passed.append(rows.passed)
                 advance(rows.passed["rows"][0])
-    cutflow = count_table([rows.passed for rows in chunks])
-    spectators = joined_spectators([rows.spectators for rows in chunks], keys)
-    # Each chunk is freed once copied, so that the table is never in memory twice.
-    inputs, stop = np.empty((kept, len(features)), np.float32), kept
-    while chunks:
-        block = chunks.pop().inputs
-        inputs[stop - len(block) : stop] = block
-        stop -= len(block)
-    return inputs, pl.concat(keys, rechunk=True), spectators, cutflow
+    cutflow = count_table(passed)
+    return (
+        inputs[:kept],
+        pl.concat(keys, rechunk=True),
+        joined_spectators(spectators, keys),
+        cutflow,
+    )
 
 
 def joined_spectators(chunks: list[pl.DataFrame], keys: list[pl.DataFrame]) -> pl.DataFrame:

@@ -43,7 +43,9 @@ class ParquetSource(Source):
                 for batch in file.iter_batches(rows, [group], columns, use_threads=False):
                     skipped = max(0, start - first)
                     if skipped < len(batch):
-                        yield pl.DataFrame(batch).head(stop - first).slice(skipped)
+                        # One by one: imported together, any column would keep all others alive.
+                        frame = pl.DataFrame(map(pl.Series, batch.column_names, batch.columns))
+                        yield frame.head(stop - first).slice(skipped)
                     first += len(batch)
                     if first >= stop:
                         return
