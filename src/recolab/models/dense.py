@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from recolab.base.errors import InputError
+from recolab.base.kernels import kernel
 from recolab.models.scaling import Scaling
 
 ACTIVATIONS = ("relu", "elu", "selu", "silu", "tanh", "gaussian")
@@ -57,7 +58,7 @@ def _exp(x: np.float32) -> np.float32:
     return series * np.int32((np.int32(n) + np.int32(127)) << np.int32(23)).view(f32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
+@kernel(error_model="numpy", fastmath={"contract", "nnan", "nsz"})
 def _activate(values: np.ndarray, bias: np.ndarray, activation: int) -> None:
     """Add the bias and apply ACTIVATIONS[activation], in place."""
     zero, one = f32(0), f32(1)

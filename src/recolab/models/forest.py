@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from recolab.base.errors import InputError
+from recolab.base.kernels import kernel
 from recolab.base.threads import map_ranges
 
 BLOCK = 264  # rows; no power of two, so that columns do not share cache sets
@@ -102,7 +103,7 @@ def _step(nodes: np.ndarray, block: np.ndarray, row: int, node: int) -> int:
     return nodes[at + np.uint64(2)] + 3 * goes_right
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _descend_top(nodes: np.ndarray, top: np.ndarray, block: np.ndarray, at: np.ndarray) -> None:
     """Take all rows three levels down. Trying all seven nodes is vectorised, and so is faster."""
     x0, x1, x2, x3 = (
@@ -131,7 +132,7 @@ def _descend_top(nodes: np.ndarray, top: np.ndarray, block: np.ndarray, at: np.n
         at[row] = left if x0[row] < t0 else right
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _walk(
     bits: np.ndarray,
     nodes: np.ndarray,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from recolab.base.errors import InputError
+from recolab.base.kernels import kernel
 
 SAMPLE_ROWS = 100_000
 SOFT_LIMIT = 4.0
@@ -74,7 +74,7 @@ def _centre_and_spread(column: np.ndarray, method: str) -> tuple[float, float]:
     return centre, (high - low) / 1.349
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _scale(
     inputs: np.ndarray,
     centre: np.ndarray,

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.gluex.events import Hits
 from recolab.detectors.gluex.geometry import BLOCK_LENGTH, FACE_Z, GRID, TARGET_Z
 
@@ -48,7 +48,7 @@ def find_clusters(hits: Hits) -> Clusters:
     return Clusters(*_cluster_events(hits, _by_falling_energy(hits), drafts, shares))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _by_falling_energy(hits: Hits) -> np.ndarray:
     """Ties go by block, so that the order of the hits in a file never matters."""
     order = np.empty(len(hits.energy), np.int64)
@@ -66,7 +66,7 @@ def _by_falling_energy(hits: Hits) -> np.ndarray:
     return order
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _cluster_events(hits: Hits, order: np.ndarray, drafts: np.ndarray, shares: np.ndarray) -> tuple:
     n_hits = len(order)
     event_of, offsets = np.empty(n_hits, np.int64), np.zeros(n_hits + 1, np.int64)
@@ -95,7 +95,7 @@ def _cluster_events(hits: Hits, order: np.ndarray, drafts: np.ndarray, shares: n
     return (*sums, offsets[: found + 1], np.array(members), np.array(member_shares))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _add_seeds(
     hits: Hits, lit: np.ndarray, seeded: np.ndarray, drafts: np.ndarray, count: np.int64
 ) -> np.int64:
@@ -120,7 +120,7 @@ def _add_seeds(
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _share_hits(
     hits: Hits, lit: np.ndarray, seeded: np.ndarray, drafts: np.ndarray, shares: np.ndarray
 ) -> bool:
@@ -155,7 +155,7 @@ def _share_hits(
     return moved
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _place(draft: np.record, energy: float, x: float, y: float) -> None:
     """Set a cluster's profile, which grows radially with the angle of incidence."""
     radius = math.sqrt(x * x + y * y)
@@ -167,7 +167,7 @@ def _place(draft: np.record, energy: float, x: float, y: float) -> None:
     draft.tail_a = draft.tail_b + (10 * theta) ** 2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _profile(draft: np.record, dx: float, dy: float) -> tuple[float, float]:
     """The exponents of core and tail, the second one squared, at an offset from the centroid."""
     a2, b2 = (dx * draft.cos + dy * draft.sin) ** 2, (dy * draft.cos - dx * draft.sin) ** 2
@@ -175,7 +175,7 @@ def _profile(draft: np.record, dx: float, dy: float) -> tuple[float, float]:
     return min(core, 100.0), a2 / draft.tail_a**2 + b2 / draft.tail_b**2  # underflow is slow
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@kernel(error_model="numpy", forceinline=True)
 def _expected(draft: np.record, x: float, y: float) -> float:
     dx, dy = x - draft.x, y - draft.y
     if dx * dx + dy * dy > CORE_REACH**2 * draft.core_a2:
@@ -184,7 +184,7 @@ def _expected(draft: np.record, x: float, y: float) -> float:
     return expected if expected > LEAST_EXPECTED else 0.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@kernel(error_model="numpy", forceinline=True)
 def _allowed(draft: np.record, x: float, y: float) -> float:
     dx, dy = x - draft.x, y - draft.y
     if dx * dx + dy * dy > TAIL_REACH**2:

@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.gluex.geometry import MASS, PI0, PROTON
 
 PARTICLES = 6  # the beam first, the two photons last
@@ -70,7 +70,7 @@ def confidence_level(chi2: np.ndarray) -> np.ndarray:
     return chdtrc(CONSTRAINTS, chi2)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fit_all(
     size: np.ndarray,
     axes: np.ndarray,
@@ -102,7 +102,7 @@ def _fit_all(
                 break
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _linearise(
     size: np.ndarray,
     axes: np.ndarray,
@@ -144,7 +144,7 @@ def _linearise(
     rows[4, -1] = pair_mass * (pair_mass - PI0_MASS)  # the whole row is scaled by the mass
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@kernel(error_model="numpy", fastmath={"reassoc", "contract"})
 def _solve(rows: np.ndarray, shifts: np.ndarray) -> tuple[float, float]:
     """Move to the shortest shifts that meet the linearised constraints. Returns χ² and the step.
 

@@ -6,8 +6,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.gluex.events import Hits
 from recolab.detectors.gluex.geometry import LIGHT_SPEED
 from recolab.detectors.gluex.showers import Showers
@@ -39,7 +39,7 @@ def shape_variables(showers: Showers, hits: Hits, u: np.ndarray) -> dict[str, np
     return dict(zip(SHAPE, values, strict=True))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fill(
     offsets: np.ndarray,
     members: np.ndarray,
@@ -57,7 +57,7 @@ def _fill(
             values[row, s] = value
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _describe(
     own: np.ndarray, hits: Hits, photon_time: float, ux: float, uy: float, blocks: np.ndarray
 ) -> tuple[float, float]:
@@ -87,7 +87,7 @@ def _describe(
     return max(abs(off_x), abs(off_y)), min(abs(off_x), abs(off_y))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _sharing(blocks: np.ndarray) -> tuple[float, ...]:
     log_share = mean_log = entropy = beyond_third = outside_quad = outside_nine = behind = 0.0
     for i in range(len(blocks)):
@@ -104,7 +104,7 @@ def _sharing(blocks: np.ndarray) -> tuple[float, ...]:
     return (log_share, mean_log, entropy, *tails, math.sqrt(behind))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _spread(blocks: np.ndarray) -> tuple[float, ...]:
     distance = block_moment = block_offset = radial = azimuthal = mixed = soft_u = u_cubed = 0.0
     for i in range(len(blocks)):
@@ -122,7 +122,7 @@ def _spread(blocks: np.ndarray) -> tuple[float, ...]:
     return distance, block_moment, block_offset, radial, azimuthal, minor, soft_u, skew
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _timing(blocks: np.ndarray) -> tuple[float, ...]:
     delay, soft_delay, latest = 0.0, 0.0, -math.inf
     for i in range(len(blocks)):

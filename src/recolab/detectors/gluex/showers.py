@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
+from recolab.base.kernels import kernel
 from recolab.base.settings import Settings
 from recolab.detectors.gluex.clustering import Clusters
 from recolab.detectors.gluex.events import Hits, Tracks
@@ -92,7 +92,7 @@ def match_tracks(showers: Showers, hits: Hits, tracks: Tracks) -> NearestTracks:
     return NearestTracks(*_match_tracks(showers, hits, tracks, reach))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _match_tracks(showers: Showers, hits: Hits, tracks: Tracks, reach: np.ndarray) -> tuple:
     count = len(showers.event)
     matched, u = np.zeros(count, np.bool_), np.empty((count, 2))

@@ -1,8 +1,8 @@
 """The paper's eight shower variables, under the names that the experiment gives them."""
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.gluex.events import Hits
 from recolab.detectors.gluex.showers import NearestTracks, Showers
 
@@ -26,7 +26,7 @@ def eight_variables(showers: Showers, hits: Hits, tracks: NearestTracks) -> dict
     return dict(zip(EIGHT, values, strict=True))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _block_sums(showers: Showers, hits: Hits, u: np.ndarray) -> np.ndarray:
     """E1, E9, E25 and the second moments along u and v, with each block at its full energy."""
     sums = np.empty((5, len(showers.event)))

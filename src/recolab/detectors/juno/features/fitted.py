@@ -11,8 +11,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.juno.features.vertex import PlacedHits, Point, distances, fit_vertex
 
 f32 = np.float32
@@ -69,7 +69,7 @@ def expected_pe() -> np.ndarray:
     return ((prior * n) @ spectra / (prior @ spectra)).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def fitted_features(
     hits: PlacedHits, centre: Point, median_time: float, array: Array, out: np.ndarray
 ) -> None:
@@ -101,7 +101,7 @@ def fitted_features(
         out[i] = value
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _ring_levels(
     ring_of_pmt: np.ndarray, ring_of_hit: np.ndarray, charge: np.ndarray
 ) -> tuple[np.ndarray, float, float]:
@@ -127,7 +127,7 @@ def _ring_levels(
     return levels, total_charge, total_pe
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _delay_steps(time: np.ndarray, paths: np.ndarray, ns_per_m: float, peak: float) -> np.ndarray:
     emitted = np.empty(len(time), np.float32)
     for i in range(len(time)):
@@ -136,7 +136,7 @@ def _delay_steps(time: np.ndarray, paths: np.ndarray, ns_per_m: float, peak: flo
     return _steps(emitted, earliest, 1 / DELAY_STEP_NS, len(DELAY_OF_STEP))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _expected_counts(
     charge: np.ndarray, rings: np.ndarray, steps: np.ndarray, levels: np.ndarray, table: np.ndarray
 ) -> np.ndarray:
@@ -154,7 +154,7 @@ def _expected_counts(
     return counts
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _steps(values: np.ndarray, low: float, per_unit: float, count: int) -> np.ndarray:
     """Each value's bin. The outer bins take all beyond them, and the first takes NaN."""
     out = np.empty(len(values), np.uint16)
@@ -164,7 +164,7 @@ def _steps(values: np.ndarray, low: float, per_unit: float, count: int) -> np.nd
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@kernel(error_model="numpy", fastmath=True)
 def _acceptance(paths: np.ndarray, size: float, radius: float) -> float:
     """The live PMTs' solid angle from the vertex, over that from the centre."""
     total, span = f32(0), f32(size * size - radius * radius)

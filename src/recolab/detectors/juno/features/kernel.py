@@ -1,8 +1,8 @@
 """The loops over events. `positions` has x, y and z for each channel, or `DEAD` or `UNKNOWN`."""
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.juno.features.fitted import Array, fitted_features
 from recolab.detectors.juno.features.paper import (
     CHARGE_CENTRE,
@@ -19,7 +19,7 @@ MEDIAN_TIME = NAMES.index("ht_50p")
 PAPER = len(NAMES)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def fill_paper_rows(
     hits: Hits, positions: np.ndarray, weight_offset: float, work: Scratch, out: np.ndarray
 ) -> tuple[int, int]:
@@ -37,7 +37,7 @@ def fill_paper_rows(
     return dropped, -1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def fill_fitted_rows(hits: Hits, positions: np.ndarray, array: Array, out: np.ndarray) -> None:
     """Complete the rows in which `fill_paper_rows` found a centre of charge."""
     for row in range(len(out)):
@@ -55,13 +55,13 @@ def fill_fitted_rows(hits: Hits, positions: np.ndarray, array: Array, out: np.nd
         fitted_features(event, centre, out[row, MEDIAN_TIME], array, out[row, PAPER:])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _event(hits: Hits, row: int) -> Event:
     start, stop = hits.offsets[row], hits.offsets[row + 1]
     return hits.pmt[start:stop], hits.charge[start:stop], hits.time[start:stop]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _valid(event: Event, positions: np.ndarray) -> tuple[Event, int]:
     """The hits on live PMTs after time 0, and how many were too early; -1 if any hit is bad."""
     channel, charge, time = event

@@ -4,8 +4,8 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.juno.features.shape import LEVELS, Scratch, describe
 
 CENTRE = ("x", "y", "z", "R", "rho", "theta", "phi", "J", "gamma_x", "gamma_y", "gamma_z")
@@ -25,7 +25,7 @@ Event = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The channel, charge and time of one event's hits."""
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def paper_features(
     event: Event, positions: np.ndarray, weight_offset: float, work: Scratch, out: np.ndarray
 ) -> bool:
@@ -45,14 +45,14 @@ def paper_features(
     return True
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def position(positions: np.ndarray, channel: int) -> tuple[np.float32, np.float32, np.float32]:
     """`positions` is flat, and its last entry serves every channel that it lacks."""
     at = np.uint64(3) * min(np.uint32(channel), np.uint32(len(positions) // 3 - 1))
     return positions[at], positions[at + np.uint64(1)], positions[at + np.uint64(2)]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz", "contract"})
+@kernel(error_model="numpy", fastmath={"reassoc", "nsz", "contract"})
 def _weighted_sums(
     event: Event, positions: np.ndarray, weight_offset: float
 ) -> tuple[tuple[float, ...], tuple[float, ...], bool]:
@@ -69,7 +69,7 @@ def _weighted_sums(
     return (qx, qy, qz, qs), (wx, wy, wz, ws), timely and abs(qx) < np.inf
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _describe_centre(sums: tuple[float, ...], out: np.ndarray) -> None:
     x, y, z = sums[0] / sums[3], sums[1] / sums[3], sums[2] / sums[3]
     rho = math.hypot(x, y)

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from recolab.base.kernels import kernel
 
 LEVELS = (2, *range(5, 100, 5))
 BUCKETS = 2048
@@ -32,7 +33,7 @@ def scratch(most_hits: int) -> Scratch:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def describe(values: np.ndarray, work: Scratch, out: np.ndarray) -> None:
     """Write the mean, σ, skewness, excess kurtosis and the percentiles at `LEVELS`."""
     count = len(values)
@@ -50,7 +51,7 @@ def describe(values: np.ndarray, work: Scratch, out: np.ndarray) -> None:
         out[4 + i] = low + (high - low) * (hundredths / 100)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "nsz"})
+@kernel(fastmath={"reassoc", "nsz"})
 def _sum(values: np.ndarray) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -58,7 +59,7 @@ def _sum(values: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "nsz", "contract"})
+@kernel(fastmath={"reassoc", "nsz", "contract"})
 def _central_sums(values: np.ndarray, mean: float) -> tuple[float, float, float]:
     second = third = fourth = 0.0
     for i in range(len(values)):
@@ -68,7 +69,7 @@ def _central_sums(values: np.ndarray, mean: float) -> tuple[float, float, float]
     return second, third, fourth
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fill_buckets(values: np.ndarray, low: float, high: float, work: Scratch) -> None:
     """Chain the hits into buckets that keep their order. `low` and `high` affect only speed.
 
@@ -88,7 +89,7 @@ def _fill_buckets(values: np.ndarray, low: float, high: float, work: Scratch) ->
         chains[bucket[i]] = (chain | LOW_HALF) + np.uint64(i + 1)  # the 1 carries into the length
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _order_wanted_buckets(values: np.ndarray, work: Scratch) -> None:
     """Make `ordered` equal the sorted values at the ranks that the percentiles need."""
     _, previous, chains, ordered = work
@@ -110,12 +111,12 @@ def _order_wanted_buckets(values: np.ndarray, work: Scratch) -> None:
             _sort_chain(values, previous, np.uint32(chains[passed - 1]), ordered[start:end])
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def _length(chain: np.uint64) -> int:
     return int(np.int64(chain >> np.uint64(32)))
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def _sort_chain(values: np.ndarray, previous: np.ndarray, hit: np.uint32, out: np.ndarray) -> None:
     """Insert the usual dozen values without a branch, and leave a long chain to Shell's sort."""
     for filled in range(len(out)):

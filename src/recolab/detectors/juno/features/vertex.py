@@ -1,7 +1,8 @@
 """The vertex and start time that best line up the prompt light."""
 
 import numpy as np
-from numba import njit
+
+from recolab.base.kernels import kernel
 
 f32 = np.float32
 Point = tuple[float, float, float]
@@ -16,7 +17,7 @@ RIDGE = 1e-3
 OVERSTEP = 1.6  # reweighted least squares falls short by about this factor
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def fit_vertex(
     hits: PlacedHits, centre: Point, median: float, ns_per_m: float, size: float
 ) -> Point4:
@@ -36,13 +37,13 @@ def fit_vertex(
     return x, y, z, peak
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _inside(x: float, y: float, z: float, size: float) -> Point:
     shrink = min(1.0, OUTERMOST * size / np.sqrt(x * x + y * y + z * z + 1e-12))
     return x * shrink, y * shrink, z * shrink
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@kernel(error_model="numpy", fastmath=True)
 def distances(x: np.ndarray, y: np.ndarray, z: np.ndarray, point: Point) -> np.ndarray:
     out = np.empty(len(x), np.float32)
     for i in range(len(x)):
@@ -51,7 +52,7 @@ def distances(x: np.ndarray, y: np.ndarray, z: np.ndarray, point: Point) -> np.n
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _busiest_residual(hits: PlacedHits, point: Point, ns_per_m: float, median: float) -> float:
     """The middle of the fullest 30 ns, within 1 µs of the median hit time."""
     paths, time = distances(hits[0], hits[1], hits[2], point), hits[4]
@@ -66,7 +67,7 @@ def _busiest_residual(hits: PlacedHits, point: Point, ns_per_m: float, median: f
     return median + (fullest - 100.5) * 10
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz", "contract"})
+@kernel(error_model="numpy", fastmath={"reassoc", "nsz", "contract"})
 def _normal_equations(
     hits: PlacedHits, point: Point, peak: float, ns_per_m: float, width: float
 ) -> Equations:
@@ -88,7 +89,7 @@ def _normal_equations(
     return (uu, uv, uw, su, ur), (uv, vv, vw, sv, vr), (uw, vw, ww, sw, wr), (su, sv, sw, s, sr)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _solve(equations: Equations) -> Point4:
     """By elimination, since a call to LAPACK would cost more than the whole sum."""
     matrix = np.empty((4, 5))

@@ -9,8 +9,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.juno.simulation.draws import Vector, direction, uniform
 
 ELECTRON_MASS = 0.510999
@@ -39,7 +39,7 @@ class Scintillator(NamedTuple):
     cherenkov: float
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def deposit(stream: np.ndarray, liquid: Scintillator, ekin: float, vertex: Vector) -> list[Site]:
     """The sites that a positron and all its secondaries light up. Light is in unquenched MeV."""
     waiting = [(POSITRON, ekin, vertex)]
@@ -53,7 +53,7 @@ def deposit(stream: np.ndarray, liquid: Scintillator, ekin: float, vertex: Vecto
     return sites
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _slow_down(
     stream: np.ndarray, liquid: Scintillator, particle: Particle, waiting: list[Particle]
 ) -> Site:
@@ -90,7 +90,7 @@ def _slow_down(
     return position, deposited, light
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def stopping_power(gamma: float) -> float:
     """An electron's collision loss in MeV/cm: Bethe's formula, with the density effect's limit."""
     tau, beta2 = gamma - 1, 1 - 1 / (gamma * gamma)
@@ -100,7 +100,7 @@ def stopping_power(gamma: float) -> float:
     return COLLISION_MEV_PER_CM / beta2 * (logarithm + moller - density)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _annihilation_per_cm(gamma: float) -> float:
     """Heitler's cross section."""
     momentum = math.sqrt(gamma * gamma - 1)
@@ -108,7 +108,7 @@ def _annihilation_per_cm(gamma: float) -> float:
     return THOMSON_PER_CM / (gamma + 1) * (leading - (gamma + 3) / momentum)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _annihilate(
     stream: np.ndarray, radius: float, ekin: float, position: Vector, waiting: list[Particle]
 ) -> None:
@@ -121,7 +121,7 @@ def _annihilate(
     _fly(stream, radius, total - first, position, (-u, -v, -w), waiting)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fly(
     stream: np.ndarray,
     radius: float,

@@ -7,7 +7,8 @@ no thread or shard, and a loop can draw ahead of the counter and so be vectorise
 import math
 
 import numpy as np
-from numba import njit
+
+from recolab.base.kernels import kernel
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 NORMAL_ABOVE = 50.0
@@ -15,7 +16,7 @@ NORMAL_ABOVE = 50.0
 Vector = tuple[float, float, float]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def bits_at(counter: np.uint64, ahead: int) -> np.uint64:
     z = counter + np.uint64(ahead) * STRIDE
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -23,7 +24,7 @@ def bits_at(counter: np.uint64, ahead: int) -> np.uint64:
     return z ^ (z >> np.uint64(31))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def reserve(stream: np.ndarray, count: int) -> np.uint64:
     """Move the stream on by `count` draws, and return the counter from which to take them."""
     counter = stream[0]
@@ -31,14 +32,14 @@ def reserve(stream: np.ndarray, count: int) -> np.uint64:
     return counter
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def uniform(stream: np.ndarray) -> float:
     """Between 0 and 1, and neither."""
     stream[0] += STRIDE
     return (np.int64(bits_at(stream[0] - STRIDE, np.int64(0)) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def poisson(stream: np.ndarray, mean: float) -> int:
     if mean > NORMAL_ABOVE:
         normal = math.sqrt(-2 * math.log(uniform(stream))) * math.cos(math.tau * uniform(stream))
@@ -51,7 +52,7 @@ def poisson(stream: np.ndarray, mean: float) -> int:
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def direction(stream: np.ndarray) -> Vector:
     z, phi = 2 * uniform(stream) - 1, math.tau * uniform(stream)
     rho = math.sqrt(1 - z * z)

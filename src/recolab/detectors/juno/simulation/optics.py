@@ -7,8 +7,8 @@ coordinate, by steps without branches or library calls, which the compiler turns
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.juno.simulation.draws import bits_at, reserve
 
 f32 = np.float32
@@ -50,7 +50,7 @@ def pmt_map(positions: np.ndarray, pmt_radius: float) -> np.ndarray:
     return np.where(nearest < len(positions), nearest, -1).astype(np.int32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def trace(
     stream: np.ndarray, optics: Optics, origins: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +73,7 @@ def trace(
     return cells[:arrived], times[:arrived]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _emit(pool: np.ndarray, first: int, count: int, origin: np.ndarray) -> None:
     """New photons have no direction yet, like those that have just scattered."""
     for row in range(CARRIED_ROWS):
@@ -82,7 +82,7 @@ def _emit(pool: np.ndarray, first: int, count: int, origin: np.ndarray) -> None:
             values[i] = value
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sift(
     pool: np.ndarray, count: int, cells: np.ndarray, times: np.ndarray, arrived: int
 ) -> tuple[int, int]:
@@ -99,7 +99,7 @@ def _sift(
 
 
 # The stages of a step are separate loops, because short loops overlap better in the processor.
-stage = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "nnan"})
+stage = kernel(error_model="numpy", fastmath={"contract", "nsz", "nnan"})
 
 
 @stage
@@ -155,7 +155,7 @@ def _interact(pool: np.ndarray, count: int, optics: Optics) -> None:
         pool[FATE + i] = FLYING if flies else cell if arrives else LOST
 
 
-inlined = njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+inlined = kernel(error_model="numpy", forceinline=True)
 
 
 @inlined

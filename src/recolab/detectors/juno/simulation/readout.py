@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from recolab.base.kernels import kernel
 from recolab.detectors.juno.simulation.draws import bits_at, poisson, reserve, uniform
 from recolab.detectors.juno.simulation.settings import Simulation
 
@@ -57,7 +57,7 @@ def _quantiles(grid: np.ndarray, density: np.ndarray) -> np.ndarray:
     return np.interp((np.arange(QUANTILES) + 0.5) / QUANTILES, below / below[-1], grid)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def photoelectrons(
     stream: np.ndarray, readout: Readout, cells: np.ndarray, flights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
@@ -89,7 +89,7 @@ def photoelectrons(
     return pmts[:count], charges, times[:count], int(np.int64(signal))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def trigger_time(
     stream: np.ndarray, readout: Readout, pmts: np.ndarray, times: np.ndarray
 ) -> float:
@@ -110,7 +110,7 @@ def trigger_time(
     return np.inf
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def read_out(
     stream: np.ndarray,
     readout: Readout,

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numba import njit
 
 from recolab.base.errors import InputError
+from recolab.base.kernels import kernel
 from recolab.base.threads import map_ranges
 from recolab.detectors.juno.geometry import Geometry
 from recolab.detectors.juno.simulation.deposit import Scintillator, deposit
@@ -125,7 +125,7 @@ def _covering(geometry: Geometry, pmt_radius: float) -> np.ndarray:
     return pmt_map(geometry.positions, pmt_radius)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _simulate(
     key: np.uint64,
     numbers: np.ndarray,
