@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import polars as pl
 import pytest
@@ -192,6 +193,20 @@ def test_a_table_too_large_is_refused_with_an_estimate(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="3,000 rows of 2 inputs"):
         regression_table(toy(), tmp_path)
     assert len(regression_table(toy(), tmp_path, cuts={"few": "event < 500"}).target) == 500
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "h5"])
+def test_a_table_of_1200_columns_is_read(tmp_path, suffix):
+    values, path = np.random.default_rng(0).normal(size=(60, 1200)), tmp_path / f"wide.{suffix}"
+    wide = pl.from_numpy(values)
+    if suffix == "h5":
+        with h5py.File(path, "w") as file:
+            file.update({column.name: column.to_numpy() for column in wide})
+    else:
+        write_table([wide], path)
+    table = table_of(toy(), tmp_path, path=str(path), task="regression", target="column_0")
+    np.testing.assert_array_equal(table.inputs, wide[table.features].cast(pl.Float32))
+    assert len(table.features) == 1199
 
 
 def test_too_many_columns_are_refused(tmp_path):

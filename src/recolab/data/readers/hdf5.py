@@ -41,8 +41,10 @@ class Hdf5Source(Source):
         places = [self._places[name] for name in columns]
         blocks = {dataset: _rows(file[dataset], start, stop) for dataset in dict(places)}
         return pl.DataFrame(
-            _series(name, blocks[dataset] if part is None else _part(blocks[dataset], part))
-            for name, (dataset, part) in zip(columns, places, strict=True)
+            [
+                _series(name, blocks[dataset] if part is None else _part(blocks[dataset], part))
+                for name, (dataset, part) in zip(columns, places, strict=True)
+            ]
         )
 
 

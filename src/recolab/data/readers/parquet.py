@@ -44,7 +44,7 @@ class ParquetSource(Source):
                     skipped = max(0, start - first)
                     if skipped < len(batch):
                         # One by one: imported together, any column would keep all others alive.
-                        frame = pl.DataFrame(map(pl.Series, batch.column_names, batch.columns))
+                        frame = pl.DataFrame([*map(pl.Series, batch.column_names, batch.columns)])
                         yield frame.head(stop - first).slice(skipped)
                     first += len(batch)
                     if first >= stop:

@@ -56,8 +56,10 @@ class TextSource(Source):
             if first >= stop:
                 return
             frame = pl.DataFrame(
-                typed(cells[name], self._counts[name], self._decimal, numbers, self.path)
-                for name in columns
+                [
+                    typed(cells[name], self._counts[name], self._decimal, numbers, self.path)
+                    for name in columns
+                ]
             )
             if first + len(frame) > start:
                 yield frame.head(stop - first).slice(max(0, start - first))
