@@ -43,9 +43,7 @@ def input_sources(part: Part, inputs: list[str]) -> dict[str, str]:
         is_number = dtype.is_numeric() or dtype == pl.Boolean
         return "number" if is_number else "list" if dtype.is_nested() else "text"
 
-    scope = part.scope
-    names = [source for name in inputs for source in scope.column(name).meta.root_names()]
-    return {name: kind(scope.schema[name]) for name in names}
+    return {name: kind(part.scope.schema[name]) for name in part.scope.sources(inputs)}
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -58,9 +56,7 @@ def _safe_columns(parts: list[Part]) -> list[str]:
     for part in parts:
         scope, roles = part.scope, _roles(part)
         for name in dict.fromkeys([*scope.schema, *scope.derived]):
-            expression = scope.column(name)
-            dtype = scope.dtype(expression)
-            origins = [name, *expression.meta.root_names()]
+            dtype, origins = scope.blank.column(name).dtype, [name, *scope.sources([name])]
             role = next((roles[origin] for origin in origins if roles.get(origin)), None)
             if role is None and not (dtype.is_numeric() or dtype == pl.Boolean):
                 role = "not a number"
@@ -95,5 +91,5 @@ def _roles(part: Part) -> dict[str, str | None]:
     for role, texts in given.items():
         for text in texts:
             if text and (role != "truth" or text in scope):
-                roles |= dict.fromkeys([text, *scope.formula(text).meta.root_names()], role)
+                roles |= dict.fromkeys([text, *scope.sources([text])], role)
     return roles

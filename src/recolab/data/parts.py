@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 
 from recolab.base.errors import InputError
 from recolab.data.dataset import Dataset, Sample
-from recolab.data.expressions import Scope
+from recolab.data.formulas.scope import Columns, Scope
 from recolab.data.labels import spelled
 from recolab.data.leaks import event_id_columns
 from recolab.data.matrix import input_matrix
@@ -39,7 +40,7 @@ class Part:
     source: Source
     is_test: bool = False
 
-    @property
+    @cached_property
     def scope(self) -> Scope:
         return Scope(self.source.schema, self.dataset.derived, str(self.source))
 
@@ -53,26 +54,11 @@ class Part:
         return event_id_columns(self.source.schema) if given is None else given
 
     def rows(self, features: Sequence[str]) -> Iterator[Rows]:
-        scope, dataset = self.scope, self.dataset
-        cuts = {name: text for name, text in dataset.cuts.items() if text is not None}
-        watched = [*dataset.spectators, *dataset.spectator_bins, dataset.group]
-        keys = {
-            "target": self._target(),
-            "weight": self._factor(self.weight) * self.sample.scale,
-            "training_weight": self._factor(dataset.training_weight),
-        }
-        groups = {
-            "cuts": {name: scope.condition(scope.formula(text)) for name, text in cuts.items()},
-            "ids": {name: scope.column(name) for name in self.event_id},
-            "keys": keys,
-            "spectators": {name: scope.column(name) for name in watched if name and name in scope}
-            | {n: scope.number(scope.column(n)) for n in dataset.spectator_bins if n in scope},
-            "inputs": {name: scope.input(name) for name in features},
-        }
-        needed = [n for g in groups.values() for e in g.values() for n in e.meta.root_names()]
         salt, first = content_salt(self.source), 0
-        for chunk in self.source.chunks(needed):
-            values = {name: _evaluated(chunk, group) for name, group in groups.items()}
+        self._values(self.scope.blank, features)
+        for chunk in self.source.chunks(self._sources(features)):
+            columns = self.scope.on(chunk)
+            values = self._values(columns, features)
             entries = np.arange(first, first + len(chunk))
             first += len(chunk)
             values["keys"] = values["keys"].with_columns(row=mix(entries, salt))
@@ -84,19 +70,50 @@ class Part:
             kept = self._checked(kept.with_columns(event=ids), entries[keep])
             yield Rows(input_matrix(values["inputs"]), kept, values["spectators"], passed)
 
-    def _factor(self, text: str | None) -> pl.Expr:
-        return self.scope.number(self.scope.formula(text)) if text else pl.lit(1.0)
+    @property
+    def _cuts(self) -> dict[str, str]:
+        return {name: text for name, text in self.dataset.cuts.items() if text is not None}
 
-    def _target(self) -> pl.Expr:
+    @property
+    def _spectators(self) -> list[str]:
+        watched = [*self.dataset.spectators, *self.dataset.spectator_bins, self.dataset.group]
+        return [name for name in dict.fromkeys(watched) if name and name in self.scope]
+
+    def _sources(self, features: Sequence[str]) -> list[str]:
+        target = self.dataset.target if self.sample.label is None else None
+        texts = [*self._cuts.values(), *self.event_id, *self._spectators, *features]
+        texts += filter(None, [target, self.weight, self.dataset.training_weight])
+        return self.scope.sources(texts)
+
+    def _values(self, columns: Columns, features: Sequence[str]) -> dict[str, pl.DataFrame]:
+        def factor(text: str | None) -> pl.Series:
+            return columns.number(text) if text else columns.constant(1.0)
+
+        binned = self.dataset.spectator_bins
+        groups = {
+            "cuts": {name: columns.condition(text) for name, text in self._cuts.items()},
+            "ids": {name: columns.column(name) for name in self.event_id},
+            "keys": {
+                "target": self._target(columns),
+                "weight": factor(self.weight) * self.sample.scale,
+                "training_weight": factor(self.dataset.training_weight),
+            },
+            "spectators": {
+                name: columns.number(name) if name in binned else columns.column(name)
+                for name in self._spectators
+            },
+            "inputs": {name: columns.input(name) for name in features},
+        }
+        return {name: pl.DataFrame(group) for name, group in groups.items()}
+
+    def _target(self, columns: Columns) -> pl.Series:
         if self.sample.label is not None:
-            return pl.lit(self.sample.label)
+            return columns.constant(self.sample.label)
         if self.dataset.target is None:
             raise InputError("dataset.target is not set. Name the column to learn.")
-        target = self.scope.column(self.dataset.target)
-        is_label = (
-            task_of(self.dataset) != "regression" and not self.scope.dtype(target).is_nested()
-        )
-        return target if is_label else self.scope.number(target)
+        target = columns.column(self.dataset.target)
+        is_label = task_of(self.dataset) != "regression" and not target.dtype.is_nested()
+        return target if is_label else columns.number(self.dataset.target)
 
     def _checked(self, keys: pl.DataFrame, entries: np.ndarray) -> pl.DataFrame:
         if task_of(self.dataset) == "regression":
@@ -161,19 +178,11 @@ def _paths(dataset: Dataset, sample: Sample) -> tuple[list[Path], list[Path]]:
     return training, test or default_test
 
 
-def _evaluated(chunk: pl.DataFrame, expressions: dict[str, pl.Expr]) -> pl.DataFrame:
-    """One value per row of the chunk, also for a constant."""
-    if not expressions:
-        return pl.DataFrame()
-    length = pl.first().alias("\0")
-    return chunk.select(length, *(e.alias(name) for name, e in expressions.items())).drop("\0")
-
-
 def _cut(cuts: pl.DataFrame, weight: pl.Series) -> tuple[np.ndarray, pl.DataFrame]:
     weights = np.nan_to_num(weight.to_numpy(), posinf=0, neginf=0)
     keep = np.ones(len(weights), bool)
     counts = [("all rows", len(keep), float(weights.sum()))]
     for cut in cuts:
-        keep &= cut.to_numpy()
+        keep &= cut.fill_null(False).to_numpy()
         counts.append((cut.name, int(keep.sum()), float(weights[keep].sum())))
     return keep, pl.DataFrame(counts, schema=["cut", "rows", "weight"], orient="row")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from recolab.base.errors import InputError
-from recolab.data.expressions import Scope
+from recolab.data.formulas.scope import Scope
 from recolab.data.frames import as_polars
 from recolab.data.matrix import input_matrix
 from recolab.models.card import Card
@@ -68,5 +68,8 @@ class Bundle:
             columns = frame[self.features]
             if all(dtype.is_numeric() for dtype in columns.dtypes):
                 return columns
-        scope = Scope(frame.schema, derived, where)
-        return frame.select(scope.input(name).alias(name) for name in self.features)
+        schema = pl.Schema({n: t for n, t in frame.schema.items() if n in self.card.sources})
+        is_complete = len(schema) == len(self.card.sources)
+        # A further column must not take the place of a constant or of quoted text.
+        values = Scope(schema if is_complete else frame.schema, derived, where).on(frame)
+        return pl.DataFrame({name: values.input(name) for name in self.features})

@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic import Field
 
-from recolab.base.files import atomic
+from recolab.base.files import atomic, check_format_version
 from recolab.base.settings import Settings
 from recolab.data.dataset import Dataset
 from recolab.models.output import Output
 
 CARD = "bundle.json"
+FORMAT = 2
 
 
 class Card(Settings):
@@ -46,7 +47,14 @@ class Card(Settings):
 def load_card(folder: Path) -> Card:
     """Without the arrays, and so without the time that importing numba takes."""
     described = json.loads((folder / CARD).read_text())
-    return Card(**{name: value for name, value in described.items() if name in Card.model_fields})
+    version = described.pop("format")
+    check_format_version(f"The model in {folder}", version, FORMAT)
+    card = Card(**{name: value for name, value in described.items() if name != "form"})
+    if version == 1:
+        from recolab.data.formulas.migration import migrated_dataset
+
+        return card.model_copy(update={"dataset": migrated_dataset(card.dataset, card.sources)})
+    return card
 
 
 def set_run_id(folder: Path, run_id: str) -> None:

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from recolab.base.errors import InputError
-from recolab.base.files import atomic, check_format_version
+from recolab.base.files import atomic
 from recolab.models.bundle import Bundle, Form
-from recolab.models.card import CARD, Card
+from recolab.models.card import CARD, FORMAT, load_card
 from recolab.models.dense import Dense
 from recolab.models.forest import Forest
 from recolab.models.scaling import Scaling
 from recolab.models.wrapped import Wrapped, dump_estimator, load_estimator
 
-FORMAT = 1
 ARRAYS, ESTIMATOR = "arrays.npz", "estimator.skops"
 
 
@@ -41,11 +40,9 @@ def load_bundle(folder: Path) -> Bundle:
     if not (folder / CARD).is_file():
         raise InputError(f"{folder} is no model bundle: it has no {CARD}.")
     try:
-        described = json.loads((folder / CARD).read_text())
-        check_format_version(f"The model in {folder}", described.pop("format"), FORMAT)
+        card, kind = load_card(folder), json.loads((folder / CARD).read_text())["form"]
         with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
-            form = _form(described.pop("form"), arrays, folder)
-        card = Card(**described)
+            form = _form(kind, arrays, folder)
         form.check(len(card.features))
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
         reason = " ".join(str(error).split())[:200]

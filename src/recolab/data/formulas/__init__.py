@@ -1,0 +1,1 @@
+"""Cuts, weights and derived columns, written as for ROOT's TTree::Draw."""
