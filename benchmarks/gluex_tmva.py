@@ -40,7 +40,7 @@ BASELINE = "TMVA MLP as deployed"
 RECIPES = {
     "gluex": ["experiment=gluex"],
     "gluex, no training weight": ["experiment=gluex", "dataset.training_weight=null"],
-    "gluex, without dtTrSh": ["experiment=gluex", "features.exclude=[dtTrSh]"],
+    "gluex, with dtTrSh": ["experiment=gluex", "features=gluex_all"],
     "gluex_paper_mlp": ["experiment=gluex_paper_mlp"],
     "gluex_paper_bdt": ["experiment=gluex_paper_bdt"],
 }
@@ -175,7 +175,7 @@ def main():
     parser.add_argument("--timing", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder that keeps TMVA's results between runs")
     arguments = parser.parse_args()
-    _, omega, mixed = tables(RECIPES["gluex"])
+    _, omega, mixed = tables(RECIPES["gluex, with dtTrSh"])
     folds = 1 if arguments.timing else FOLDS
     with tempfile.TemporaryDirectory() as scratch:
         shared = omega, mixed, folds, arguments.keep or Path(scratch)
@@ -184,9 +184,8 @@ def main():
             seconds, baseline = ours(RECIPES["gluex"], folds)[-1], results[BASELINE][-1]
             print(f"gluex {seconds:.1f} s, {BASELINE} {baseline:.1f} s: {seconds / baseline:.2f}")
             return
-        results["TMVA BDT, our inputs"] = theirs(
-            "BDT", tmva.TUTORIAL_BDT, omega.features, 0, *shared
-        )
+        inputs = [name for name in omega.features if name != "dtTrSh"]
+        results["TMVA BDT, our inputs"] = theirs("BDT", tmva.TUTORIAL_BDT, inputs, 0, *shared)
     results |= {name: ours(overrides, folds) for name, overrides in RECIPES.items()}
     report(results, omega, mixed)
 

@@ -1,8 +1,8 @@
 # @package _global_
-# The recommended recipe: a network on all shape and timing variables.
+# The recommended recipe: a network on the shape and timing of the shower itself.
 defaults:
   - override /dataset: gluex
-  - override /features: gluex_all
+  - override /features: gluex_calorimeter
   - override /model: gluex_network
 
 dataset:

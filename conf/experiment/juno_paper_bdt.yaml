@@ -4,3 +4,6 @@ defaults:
   - override /dataset: juno
   - override /features: juno_bdt16
   - override /model: juno_paper_bdt
+
+target:
+  scale: linear

@@ -4,3 +4,6 @@ defaults:
   - override /dataset: juno
   - override /features: juno_fcdnn30
   - override /model: fcdnn
+
+target:
+  scale: linear

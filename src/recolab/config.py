@@ -21,6 +21,7 @@ class Features(Settings):
 
     columns: Names = Field(default_factory=list)
     exclude: Names = Field(default_factory=list)
+    keep: Names = Field(default_factory=list)
 
 
 class Trees(Settings):
@@ -35,7 +36,7 @@ class Trees(Settings):
     colsample: Share = 1.0
     min_child_weight: NonNegative = 2.0
     l2: NonNegative = 5.0
-    max_bin: Annotated[int, Field(ge=2, le=65_536)] = 256
+    max_bin: Annotated[int, Field(ge=2, le=65_536)] | None = None
     stop_on: Literal["loss", "mape"] = "loss"
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
@@ -90,6 +91,7 @@ class Estimator(Settings):
 class Target(Settings):
     """What a regression learns in place of the bare target."""
 
+    scale: Literal["auto", "linear", "log"] = "auto"
     ratio_to: str | None = None
     weight_power: float = 1.0
     calibrate: bool = False
@@ -159,6 +161,8 @@ class Config(Settings):
     # The chosen options of the groups model and experiment, for naming runs.
     model_name: str = "model"
     recipe: str | None = None
+    # The dataset's values that were given as references to its other keys, by their paths.
+    references: dict[tuple[str, ...], str] = Field(default_factory=dict, exclude=True)
 
 
 class Limit(Settings):

@@ -1,16 +1,18 @@
 """One run from top to bottom: prepare, fit, evaluate, record."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from recolab.base.progress import note
-from recolab.base.report import Report
+from recolab.base.report import Report, expendable
 from recolab.config import Config
 from recolab.data.dataset import Detector
+from recolab.data.splits import SPLITS
 from recolab.data.table import Table, prepare
-from recolab.evaluation import judge
+from recolab.evaluation import judge, overtraining
 from recolab.evaluation.predictions import Predictions
 from recolab.folds import FoldResult, fold_statistics, out_of_fold, plain_split
 from recolab.models.bundle import Bundle
@@ -33,12 +35,7 @@ class Tables:
         key = (config.dataset, config.features)
         if self._last is None or self._last[0] != key:
             self._last = None
-            table = prepare(config.dataset, config.features.columns, config.features.exclude)
-            if len(table.cutflow) > 1:
-                note(
-                    "Cuts: " + "; ".join(f"{cut} {rows:,}" for cut, rows, _ in table.cutflow.rows())
-                )
-            self._last = key, table
+            self._last = key, prepare(config.dataset, **dict(config.features))
         return self._last[1]
 
 
@@ -52,13 +49,13 @@ def run(
 
     validation = judge.predict_rows(fitted.bundle, table, table.rows("val"))
     bundle = judge.with_working_point(fitted.bundle, validation, config.signal_efficiency)
+    bundle = replace(bundle, seen=table.seen())
     validation = Predictions(validation.frame, bundle.card)
     test = judge.predict_rows(bundle, table, table.rows("test"))
-    report = fitted.report | _evaluate(bundle, table, validation, test)
-    if fitted.report.series:
-        from recolab.evaluation.run_plots import learning_curves
-
-        report.figures["learning_curves"] = learning_curves(fitted.report.series)
+    report, failures = fitted.report | Report(tables={"cuts": table.cutflow}), list[str]()
+    for name, make in _evaluations(bundle, table, validation, test, fitted.report).items():
+        with expendable(name, failures):
+            report |= _as_numbers(make())
     predictions = {"val": validation.frame, "test": test.frame}
     if folds:
         report |= Report(fold_statistics([fold.metrics for fold in folds])).under("cv")
@@ -66,22 +63,42 @@ def run(
 
     record = describe(config, table, report, started=started, parent=parent)
     texts = {"config.yaml": config_yaml(config), "environment.json": environment()}
-    post(record, report, texts, predictions, bundle)
+    post(record, report, texts, predictions, bundle, failures)
     return record
 
 
-def _evaluate(bundle: Bundle, table: Table, validation: Predictions, test: Predictions) -> Report:
-    report = judge.summary(validation).under("val")
-    report |= (judge.summary(test) | judge.standard_plots(test)).under("test")
-    report |= judge.prediction_speed(bundle, table) | Report(tables={"cuts": table.cutflow})
+def _evaluations(
+    bundle: Bundle, table: Table, validation: Predictions, test: Predictions, training: Report
+) -> dict[str, Callable[[], Report]]:
+    steps: dict[str, Callable[[], Report]] = {
+        "the validation metrics": lambda: judge.summary(validation).under("val"),
+        "the test metrics": lambda: judge.summary(test).under("test"),
+        "the test plots": lambda: judge.standard_plots(test).under("test"),
+        "the learning curves": partial(judge.learning_curves, training),
+        "the timing": partial(judge.prediction_speed, bundle, table),
+        "the overtraining check": partial(overtraining.check, bundle, table, test),
+    }
     if table.classes:
-        report |= judge.classifier_checks(bundle, table, validation, test)
+        steps["the input plots"] = partial(judge.classifier_checks, bundle, table, validation)
     if isinstance(table.dataset, Detector):
-        training = judge.predict_rows(bundle, table, table.rows("train"))
-        splits = {"train": training, "val": validation, "test": test}
-        frames: dict[str, pl.DataFrame] = {
-            name: table.frame(table.rows(name)).with_columns(judged.frame[bundle.card.output_names])
-            for name, judged in splits.items()
-        }
-        report |= table.dataset.study(bundle, frames).under("study")
-    return report
+        steps["the study"] = partial(_study, table.dataset, bundle, table)
+    return steps
+
+
+def _study(detector: Detector, bundle: Bundle, table: Table) -> Report:
+    frames = {}
+    for split in SPLITS:
+        rows = table.rows(split)
+        values = judge.predicted(bundle, table, rows).reshape(len(rows), -1)
+        outputs = pl.from_numpy(values, bundle.card.output_names, orient="row")
+        frames[split] = table.frame(rows).with_columns(outputs)
+    return detector.study(bundle, frames).under("study")
+
+
+def _as_numbers(report: Report) -> Report:
+    """A study's slip fails here, and not in the upload of the whole run."""
+    return replace(
+        report,
+        metrics={name: float(value) for name, value in report.metrics.items()},
+        series={n: [(int(s), float(v)) for s, v in points] for n, points in report.series.items()},
+    )

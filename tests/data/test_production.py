@@ -101,7 +101,7 @@ def test_the_cache_follows_the_file_the_settings_and_the_code(strips, cli):
     Path("cache/features/thesis.root").write_text("not ours")
     assert "features     0.0" not in cli("cache").out
     assert "features     0.0" in cli("cache", "--clear").out
-    assert [path.name for path in Path("cache").glob("*/*")] == ["thesis.root"]
+    assert [path.name for path in Path("cache").glob("features/*")] == ["thesis.root"]
 
 
 def test_a_killed_production_continues_and_redoes_no_shard(strips, cli):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from recolab.evaluation import diagnostics
+from recolab.evaluation import diagnostics, overtraining
 from recolab.evaluation.bootstrap import paired_difference
 from recolab.evaluation.gaussian import fit_gaussian
 from recolab.evaluation.metrics import mape, rmse
@@ -145,7 +145,7 @@ def test_the_paired_error_is_that_of_whole_events():
 def test_kolmogorov_smirnov_and_correlations_equal_scipys():
     first, second = np.random.default_rng(5).normal([[0], [0.08]], size=(2, 2000))
     ones = np.ones(2000)
-    found = diagnostics.kolmogorov_smirnov(first, ones, second, ones)
+    found = overtraining.kolmogorov_smirnov(first, ones, second, ones)
     assert found == pytest.approx(stats.ks_2samp(first, second).pvalue, rel=0.05)
     inputs = np.column_stack([first, first + second])
     inputs[:500, 1] = np.nan

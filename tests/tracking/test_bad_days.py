@@ -95,7 +95,15 @@ def test_a_full_disk_is_a_clear_error(project):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     _, err = finish(
-        start("predict", run.run_id, "toy.parquet", "out.parquet", preexec_fn=limit_file_size), 1
+        start(
+            "predict",
+            run.run_id,
+            "toy.parquet",
+            "out.parquet",
+            "--force",
+            preexec_fn=limit_file_size,
+        ),
+        1,
     )
     assert "disk is full" in err and "Traceback" not in err
     assert Path("out.parquet").read_text() == "the old file" and not list(project.glob(".draft*"))

@@ -99,7 +99,6 @@ def test_a_faulty_run_never_ranks_first_and_passes_no_gate(runs, cli, fault):
 def test_gates_overrides_history_and_rollback(runs, cli):
     cli("promote", runs["good"][:8], "--name", "m", "--reason", "the first")
     assert "FAILED" in cli("promote", runs["poor"], "--name", "m", status=1).out
-    assert "other data" in cli("promote", runs["other"], "--name", "m", status=1).out
     assert (
         "test/a_tilde ≤ 3"
         in cli("promote", runs["equal"], "--name", "m", "--gates", "juno", status=1).err

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from recolab.base.progress import listed
+
 
 class RecolabError(Exception):
     """A failure whose message says all that the user needs."""
@@ -27,6 +29,5 @@ def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -
         return difflib.SequenceMatcher(None, str(name).lower(), candidate.lower()).ratio()
 
     names = sorted(map(str, known), key=likeness, reverse=True)
-    listed = ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")
     place = f" in {where}" if where else ""
-    return InputError(f"No {kind} {name!r}{place}. Available: {listed or 'none'}")
+    return InputError(f"No {kind} {name!r}{place}. Available: {listed(names) or 'none'}")

@@ -1,15 +1,18 @@
 """Writing files so that a reader never sees half of one."""
 
+import errno
 import hashlib
 import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from recolab.base.errors import InputError
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -35,14 +38,6 @@ def _flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an output that is a folder or, under any name, one of the inputs."""
-    if output.is_dir():
-        raise InputError(f"The output {output} is a folder; give a file name.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"The output {output} is also an input; choose another name.")
 
 
 def digest(*parts: object) -> str:

@@ -1,7 +1,7 @@
 """Progress bars and notes, all on stderr."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -9,6 +9,16 @@ from typing import Any
 
 def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def listed(items: Iterable[str], separator: str = ", ", limit: int = 30) -> str:
+    """
+    >>> listed("abcd", limit=2)
+    'a, b and 2 more'
+    """
+    names = list(items)
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return separator.join(names[:limit]) + more
 
 
 @contextmanager

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from recolab.base.files import DISK_FULL
+from recolab.base.progress import note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,3 +38,17 @@ class Report:
                 for part, entries in vars(self).items()
             }
         )
+
+
+@contextmanager
+def expendable(name: str, failures: list[str] | None = None) -> Iterator[None]:
+    """For a study or a plot: its failure is told, and costs no trained model."""
+    try:
+        yield
+    except Exception as error:
+        if getattr(error, "errno", None) in DISK_FULL:
+            raise
+        reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        note(f"Left out, because it failed: {name}. {reason}")
+        if failures is not None:
+            failures.append(f"{name}\n{traceback.format_exc()}")

@@ -1,7 +1,6 @@
 """The `recolab` command. A command imports its work only when it runs, so `--help` is instant."""
 
 import atexit
-import errno
 import gc
 import sys
 from importlib import import_module
@@ -9,6 +8,7 @@ from importlib import import_module
 import typer
 
 from recolab.base.errors import RecolabError
+from recolab.base.files import DISK_FULL
 
 COMMANDS = {
     "init": ["init"],
@@ -49,9 +49,7 @@ def main() -> None:
         _fail("Out of memory. Use fewer rows or inputs.", 1)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "No space left" in str(
-            error
-        ):
+        if error.errno in DISK_FULL or "No space left" in str(error):
             _fail(f"The disk is full{place}. Nothing half-written was kept.", 1)
         _fail(f"{error.strerror or error}{place}", 2 if error.filename else 1)
 

@@ -1,11 +1,11 @@
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from recolab.cli.display import print_json, print_table, with_error
-from recolab.cli.options import Json
+from recolab.cli.options import Force, Json
 
 if TYPE_CHECKING:
     from recolab.tracking.comparison import Group
@@ -16,6 +16,9 @@ SHOWN_WIDTH = 28
 def compare(
     runs: Annotated[list[str] | None, Argument(help="Run ids; by default, all runs.")] = None,
     metric: Annotated[str | None, Option(help="By default val/mape, val/rmse or val/auc.")] = None,
+    better: Annotated[
+        Literal["higher", "lower"] | None, Option(help="For a metric of your own study.")
+    ] = None,
     experiment: Annotated[str | None, Option(help="Only this MLflow experiment.")] = None,
     trials: Annotated[bool, Option("--trials", help="Include the trials of searches.")] = False,
     top: Annotated[int, Option(min=1, help="How many runs to print for each set of data.")] = 20,
@@ -24,19 +27,22 @@ def compare(
         Path | None, Option(help="Draw the first group's curves into this file.")
     ] = None,
     json: Json = False,
+    force: Force = False,
 ) -> None:
     """Rank runs. Those judged on other data than the latest run are shown apart."""
     from recolab.base.errors import InputError
     from recolab.base.files import atomic
+    from recolab.data.outputs import claimed
     from recolab.tracking.comparison import list_runs, rank
     from recolab.tracking.runs import find_run
 
     if plot and plot.suffix not in (".png", ".pdf", ".svg"):
         raise InputError(f"Cannot draw {plot}: the name must end in .png, .pdf or .svg.")
-    groups = rank(list(map(find_run, runs)) if runs else list_runs(experiment, trials), metric)
+    found = list(map(find_run, runs)) if runs else list_runs(experiment, trials)
+    groups = rank(found, metric, {"higher": -1, "lower": 1, None: None}[better])
     tables = [_entries(group, 0 if number else paired) for number, group in enumerate(groups)]
     if plot:
-        with atomic(plot) as draft:
+        with claimed("compare", [plot], force=force), atomic(plot) as draft:
             groups[0].overlay().savefig(draft, dpi=120)
     if json:
         print_json([entry for entries in tables for entry in entries])

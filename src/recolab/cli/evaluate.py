@@ -21,19 +21,24 @@ def evaluate(
     weight: Annotated[str | None, Option(help="A weight column or expression.")] = None,
     energy_in_mev: Annotated[bool, Option("--energy-in-mev", help="Fit a, b, c and ã.")] = False,
     cuts: Annotated[bool, Option(help="Apply the cuts of the model's training.")] = True,
+    all_rows: Annotated[
+        bool, Option("--all-rows", help="Also judge the rows that the model learnt from.")
+    ] = False,
     plots: Annotated[Path | None, Option(help="A folder for the plots and tables.")] = None,
     json: options.Json = False,
     tree: options.Tree = None,
     decimal: options.Decimal = None,
     geometry: options.Geometry = None,
+    force: options.Force = False,
     config_dir: options.ConfigDirs = None,
 ) -> None:
     """Judge a model on labelled data, or predictions that were made elsewhere."""
     from recolab.api import load
+    from recolab.data.outputs import claimed
     from recolab.data.readers import expand
     from recolab.evaluation.judge import standard_plots
     from recolab.evaluation.metrics import metrics
-    from recolab.tracking.outbox import write_report
+    from recolab.tracking.outbox import report_files
     from recolab.use import evaluating
     from recolab.use.predicting import Reading
 
@@ -43,18 +48,23 @@ def evaluate(
     changes |= {} if cuts else {"cuts": {}}
     reading = Reading(tree, decimal, geometry, config_dir or ())
     if model and data and not predictions:
-        judged = evaluating.evaluate_model(load(model), expand([data]), reading, changes)
+        paths = expand([data])
+        judged, seen = evaluating.evaluate_model(load(model), paths, reading, changes, all_rows)
     elif predictions and target and not model:
-        judged = evaluating.evaluate_predictions(expand([predictions]), column, reading, changes)
+        paths, seen = expand([predictions]), None
+        judged = evaluating.evaluate_predictions(paths, column, reading, changes)
     else:
         raise InputError("Give MODEL and DATA, or --predictions and --target.")
     if group and judged.spectator(group) is None:
         raise InputError(f"No column {group!r} in {predictions or data}.")
     values = metrics(judged)
     if plots:
-        write_report(standard_plots(judged), plots)
+        files = report_files(standard_plots(judged), plots)
+        with claimed("evaluate", list(files), paths, force):
+            for path, write in files.items():
+                write(path)
     if json:
-        print_json(values | {"rows": len(judged.frame)})
+        print_json(values | {"rows": len(judged.frame), "left_out": seen})
     else:
         rows = [[name, with_error(values, name)] for name in values if not name.endswith("_error")]
         print_table(["metric", "value"], rows, f"{len(judged.frame):,} rows")

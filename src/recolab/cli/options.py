@@ -20,6 +20,9 @@ Output = Annotated[Path, Argument(help="A .parquet, .csv or .root file.")]
 Tree = Annotated[str | None, Option(help="The tree or table, where the file has several.")]
 Decimal = Annotated[str | None, Option(help="A text file's decimal mark, where it is unclear.")]
 Geometry = Annotated[Path | None, Option(help="The detector's geometry file.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that is no earlier output of this command.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ShardSize = Annotated[int | None, Option(min=1, help="Events or rows in each shard.")]
 Slurm = Annotated[

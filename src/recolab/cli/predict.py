@@ -18,18 +18,20 @@ def predict(
     geometry: options.Geometry = None,
     shard_size: options.ShardSize = None,
     slurm: options.Slurm = None,
+    force: options.Force = False,
     config_dir: options.ConfigDirs = None,
 ) -> None:
     """Write every row of a table, or every event's features, with its prediction."""
     from recolab.api import load
+    from recolab.data.outputs import claimed
     from recolab.data.readers import expand
-    from recolab.use.predicting import Reading, predict_files
+    from recolab.use.predicting import Reading, predict_files, seen_rows
 
     reading = Reading(tree, decimal, geometry, config_dir or ())
     kept = None if keep is None else [name for name in dict.fromkeys(keep.split(",")) if name]
-    executor = options.executor_for(slurm, output)
-    rows, lost = predict_files(
-        load(model), expand([data]), output, reading, kept, column, executor, shard_size
-    )
-    unpredicted = f"; {lost:,} lack an input that the model needs and are NaN" if lost else ""
-    print(f"Wrote {rows:,} rows to {output}{unpredicted}")
+    bundle, paths, executor = load(model), expand([data]), options.executor_for(slurm, output)
+    with claimed("predict", [output], [*paths, *filter(None, [geometry])], force):
+        counts = predict_files(bundle, paths, output, reading, kept, column, executor, shard_size)
+    lost = f"; {counts.lost:,} lack an input that the model needs and are NaN"
+    print(f"Wrote {counts.rows:,} rows to {output}{lost if counts.lost else ''}")
+    print(seen_rows(bundle, counts))

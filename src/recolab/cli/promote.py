@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -25,6 +26,7 @@ def promote(
     from recolab.tracking import registry
     from recolab.tracking.record import Tag
     from recolab.tracking.runs import find_run
+    from recolab.use.rescoring import rescored
 
     def show(verdicts: list[Any]) -> None:
         rows = [[v.gate, "passed" if v.passed else "FAILED", v.detail] for v in verdicts]
@@ -35,7 +37,8 @@ def promote(
     chosen = composer.gates(
         gates or (dataset if dataset in composer.options("promotion") else "default")
     )
-    _announce(name, registry.promote(found, name, chosen, reason, override, show))
+    rescore = partial(rescored, composer=composer)
+    _announce(name, registry.promote(found, name, chosen, rescore, reason, override, show))
 
 
 def rollback(name: Name, reason: Reason = "") -> None:

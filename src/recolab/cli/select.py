@@ -1,14 +1,19 @@
+from functools import partial
+
 from recolab.cli.display import print_table, with_error
-from recolab.cli.options import ConfigDirs, Overrides
+from recolab.cli.options import ConfigDirs, Force, Overrides
 
 
-def select(overrides: Overrides = None, config_dir: ConfigDirs = None) -> None:
+def select(
+    overrides: Overrides = None, force: Force = False, config_dir: ConfigDirs = None
+) -> None:
     """Choose features one by one until they do as well as all of them."""
     from recolab.compose import Composer
     from recolab.search import selection
     from recolab.search.launch import launch
 
-    found = launch(selection.select, Composer(config_dir or ()), overrides or (), multirun=False)
+    command = partial(selection.select, force=force)
+    found = launch(command, Composer(config_dir or ()), overrides or (), multirun=False)
     metric = found.metric
     rows = [
         [

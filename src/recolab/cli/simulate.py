@@ -4,6 +4,7 @@ from typer import Argument, Option
 
 from recolab.cli.options import (
     ConfigDirs,
+    Force,
     Geometry,
     Output,
     Overrides,
@@ -25,20 +26,27 @@ def simulate(
     geometry: Geometry = None,
     shard_size: ShardSize = None,
     slurm: Slurm = None,
+    force: Force = False,
     config_dir: ConfigDirs = None,
 ) -> None:
     """Simulate a detector's events. Run again after an interrupt, it continues."""
-    from recolab.base.files import check_output
     from recolab.compose import Composer
     from recolab.data import production
+    from recolab.data.outputs import claimed
 
-    check_output(output, [geometry] if geometry else [])
     fields = [*(settings or ()), *([f"geometry={geometry}"] if geometry else [])]
     chosen, executor = (
         Composer(config_dir or ()).detector(detector, fields),
         executor_for(slurm, output),
     )
-    production.simulate(
-        chosen, output, events, seed, features=features, shard_size=shard_size, executor=executor
-    )
+    with claimed("simulate", [output], [geometry] if geometry else [], force):
+        production.simulate(
+            chosen,
+            output,
+            events,
+            seed,
+            features=features,
+            shard_size=shard_size,
+            executor=executor,
+        )
     print(f"Wrote {events:,} events to {output}")

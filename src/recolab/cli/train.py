@@ -38,6 +38,7 @@ def rerun(
 
 
 def _show(run_ids: list[str]) -> None:
+    from recolab.evaluation import overtraining
     from recolab.tracking.runs import find_run
 
     for run in map(find_run, run_ids):
@@ -55,3 +56,5 @@ def _show(run_ids: list[str]) -> None:
         print_table(
             ["metric", "val", "test", *["folds"] * has_folds], rows, f"{run.name}: run {run.run_id}"
         )
+        if overtraining.METRIC in metrics:
+            print(overtraining.verdict(metrics[overtraining.METRIC]))

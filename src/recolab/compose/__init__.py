@@ -22,6 +22,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from recolab.base.errors import InputError, unknown
+from recolab.base.references import find_references, put_into, resolved
 from recolab.base.settings import checked
 from recolab.compose.overrides import for_hydra
 from recolab.config import Config, Gates
@@ -108,7 +109,10 @@ class Composer:
         name = stored["dataset"]["name"]
         kind = type(self.dataset(name)) if name in self.options("dataset") else Dataset
         values = {key: value for key, value in stored.items() if key != "defaults"}
-        return checked(Config, values | {"dataset": checked(kind, stored["dataset"], "dataset")})
+        fields, references = stored["dataset"], find_references(stored["dataset"])
+        put_into(fields, resolved(references, fields))
+        dataset = checked(kind, fields, "dataset")
+        return checked(Config, values | {"dataset": dataset, "references": references})
 
     def gates(self, name: str) -> Gates:
         if name not in self.options("promotion"):
@@ -145,7 +149,8 @@ def to_config(composed: DictConfig) -> Config:
     fields = {"name": choices["dataset"]} | values["dataset"]
     dataset = checked(_dataset_class(fields.pop("_target_", None)), fields, "dataset")
     names = {"model_name": choices["model"], "recipe": choices.get("experiment")}
-    return checked(Config, values | names | {"dataset": dataset})
+    references = find_references(OmegaConf.to_container(composed.dataset))  # type: ignore[arg-type]
+    return checked(Config, values | names | {"dataset": dataset, "references": references})
 
 
 def _dataset_class(target: str | None) -> type[Dataset]:

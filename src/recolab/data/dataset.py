@@ -60,6 +60,8 @@ class Dataset(Settings):
     task: Literal["regression", "classification"] | None = None
     target: str | None = None
     signal: Label = None
+    label_case: Literal["keep", "ignore"] | None = None
+    check_target: bool = True
     quantity: str | None = None
     unit: str = ""
     group: str | None = None

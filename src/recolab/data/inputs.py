@@ -15,7 +15,9 @@ from recolab.data.parts import Part
 MAX_INPUTS = 5_000
 
 
-def choose_inputs(parts: list[Part], columns: list[str], exclude: list[str]) -> list[str]:
+def choose_inputs(
+    parts: list[Part], columns: list[str], exclude: list[str], keep: list[str]
+) -> list[str]:
     """The named columns or, with none named, every numeric one that is no leak."""
     dataset = parts[0].dataset
     if dataset.target in columns:
@@ -23,12 +25,13 @@ def choose_inputs(parts: list[Part], columns: list[str], exclude: list[str]) -> 
     for name, count in Counter(columns).items():
         if count > 1:
             raise InputError(f"features.columns lists {name!r} twice.")
-    candidates = columns or _safe_columns(parts)
+    candidates = columns or _safe_columns(parts, keep)
     known = {*candidates, *dataset.derived, *(n for part in parts for n in part.source.schema)}
-    for pattern in exclude:
-        if not any(_matches(name, pattern) for name in known):
-            raise unknown("column", pattern, known, "the data, for features.exclude")
-    chosen = [name for name in candidates if not any(_matches(name, p) for p in exclude)]
+    for key, patterns in ("exclude", exclude), ("keep", keep):
+        for pattern in patterns:
+            if not any(matches(name, [pattern]) for name in known):
+                raise unknown("column", pattern, known, f"the data, for features.{key}")
+    chosen = [name for name in candidates if not matches(name, exclude)]
     if not chosen:
         raise InputError("No column is left as an input. Name some in features.columns.")
     if len(chosen) > MAX_INPUTS:
@@ -37,27 +40,38 @@ def choose_inputs(parts: list[Part], columns: list[str], exclude: list[str]) -> 
 
 
 def input_sources(part: Part, inputs: list[str]) -> dict[str, str]:
-    """The file's columns that the inputs need, each as number, list or text."""
+    """The file's columns that the inputs need, each as number, long, list or text."""
 
-    def kind(dtype: pl.DataType) -> str:
+    def kind(name: str) -> str:
+        dtype = part.scope.schema[name]
+        if dtype in (pl.Int64, pl.UInt64) and _exceeds_doubles(
+            part.source.read([name], 1000)[name]
+        ):
+            return "long"
         is_number = dtype.is_numeric() or dtype == pl.Boolean
         return "number" if is_number else "list" if dtype.is_nested() else "text"
 
-    return {name: kind(part.scope.schema[name]) for name in part.scope.sources(inputs)}
+    return {name: kind(name) for name in part.scope.sources(inputs)}
 
 
-def _matches(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)
+def _exceeds_doubles(column: pl.Series) -> bool:
+    return 2 * (column.cast(pl.Float64).abs() > 2**53).sum() > column.count()
 
 
-def _safe_columns(parts: list[Part]) -> list[str]:
+def matches(name: str, patterns: list[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _safe_columns(parts: list[Part], keep: list[str]) -> list[str]:
     chosen: dict[str, None] = {}
     left_out: dict[str, str] = {}
     for part in parts:
-        scope, roles = part.scope, _roles(part)
+        scope, roles = part.scope, _roles(part, keep)
         for name in dict.fromkeys([*scope.schema, *scope.derived]):
             dtype, origins = scope.blank.column(name).dtype, [name, *scope.sources([name])]
             role = next((roles[origin] for origin in origins if roles.get(origin)), None)
+            if matches(name, keep) and not roles.get(name):
+                role = None
             if role is None and not (dtype.is_numeric() or dtype == pl.Boolean):
                 role = "not a number"
             if role is None:
@@ -73,17 +87,17 @@ def _safe_columns(parts: list[Part]) -> list[str]:
     return [name for name in chosen if name not in left_out]
 
 
-def _roles(part: Part) -> dict[str, str | None]:
+def _roles(part: Part, keep: list[str]) -> dict[str, str | None]:
     """Why a column is no input. What a target or weight is made from shares its role."""
     dataset, scope = part.dataset, part.scope
     roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
     if isinstance(dataset, Detector):
         measured = set(dataset.measured)
         roles |= {name: None if name in measured else "not measured" for name in scope.schema}
-    roles |= dict.fromkeys([*dataset.spectators, *dataset.spectator_bins], "spectator")
+    roles |= dict.fromkeys(dataset.spectators, "spectator")
+    roles |= {name: None for name in roles if matches(name, keep)}
     given: dict[str, Sequence[str | None]] = {
         "id": part.event_id,
-        "weight": [part.weight],
         "truth": [dataset.group],
     }
     given["weight"] = [part.weight, *{dataset.training_weight} & {*scope.schema}]

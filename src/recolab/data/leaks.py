@@ -1,6 +1,7 @@
 """Columns that would give the answer away, or that say nothing about a new event."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -16,11 +17,16 @@ COUNTER = re.compile(
     re.IGNORECASE,
 )
 WEIGHT = re.compile(r"weight(?!ed)|wgt", re.IGNORECASE)
-TRUTH_WORDS = {"mc", "true", "truth", "gen", "label", "labels", "target", "prediction"}
+TRUTH_WORD = re.compile(r"mc|tru(e|th).*|gen|generator|labels?|prediction|lhe.*|htxs|bkgcat")
 TRUTH_NAME = re.compile(
-    r"MC[a-z].*|(?i:is_?(signal|sig|background|bkg)|.*tru(e|th)|tru(e|th).*"
-    r"|(gen|mc)(e|m|p[txyz]?|eta|phi|energy|mass|pdg.*|id|jet.*|met.*|part.*))"
+    r"MC[a-z].*|(?i:(.*[_.])?is_?(signal|sig|background|bkg)([_.].*)?|.*tru(e|th)|targets?_?\d*"
+    r"|.*(hadron|parton)_?flavou?r|(gen|mc)(e|m|p[txyz]?|eta|phi|energy|mass|pdg.*|id|jet.*|met.*|part.*))"
 )
+MICROCHANNEL_PLATE = re.compile(
+    r"MCP(?=amp|time|charge|sig|peak|hit|adc|tdc|gain|rise|width|area|volt)"
+)
+MIN_CLASS_ROWS = 100
+SCREENED_ROWS = 1000
 
 
 def role_by_name(name: str) -> str | None:
@@ -33,8 +39,9 @@ def role_by_name(name: str) -> str | None:
         return "id"
     if WEIGHT.search(name):
         return "weight"
-    words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
-    return "truth" if words & TRUTH_WORDS or TRUTH_NAME.fullmatch(name) else None
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", MICROCHANNEL_PLATE.sub("", name))
+    is_truth = TRUTH_NAME.fullmatch(name) or any(TRUTH_WORD.fullmatch(w.lower()) for w in words)
+    return "truth" if is_truth else None
 
 
 def event_id_columns(schema: pl.Schema) -> list[str]:
@@ -50,18 +57,65 @@ def _leaf(name: str) -> str:
     return name.rpartition(".")[2].strip("_")
 
 
-def refuse_copies(inputs: np.ndarray, names: list[str], target: np.ndarray, is_label: bool) -> None:
-    """Stop at an input that is the target under another name, or a code for the class."""
-    sample = slice(None, None, max(1, len(target) // 5000))
-    values, answers = inputs[sample], target[sample]
-    if is_label:
-        groups = [values[answers == index] for index in np.unique(answers)]
-        is_copy = np.all([(group == group[0]).all(axis=0) for group in groups], axis=0)
-        is_copy &= ~(values == values[0]).all(axis=0)
-    else:
-        is_copy = (values == answers.astype(np.float32)[:, None]).all(axis=0)
-    if is_copy.any():
-        name = names[int(is_copy.argmax())]
+def refuse_leaks(
+    values_of: Callable[[str, np.ndarray], np.ndarray],
+    names: list[str],
+    rows: np.ndarray,
+    target: np.ndarray,
+    is_label: bool,
+) -> None:
+    """Stop at an input that gives the answer away. A few rows clear most, so those come first."""
+    groups = (
+        [rows[target[rows] == label] for label in np.unique(target[rows])] if is_label else [rows]
+    )
+    few = [group[:: 1 + len(group) // SCREENED_ROWS] for group in groups]
+
+    def fault(name: str, chosen: list[np.ndarray]) -> str | None:
+        columns = [values_of(name, group) for group in chosen]
+        return _class_leak(columns) if is_label else _copy(columns[0], target[chosen[0]])
+
+    faults = {name: found for name in names if fault(name, few) and (found := fault(name, groups))}
+    if faults:
+        listed = ",".join(name if name.isidentifier() else f'"{name}"' for name in faults)
         raise InputError(
-            f"The column {name!r} repeats the target. Leave it out with features.exclude."
+            " ".join(f"The column {name!r} {found}." for name, found in list(faults.items())[:5])
+            + f"\nIf that is truth, add 'features.exclude=[{listed}]'. "
+            f"If it is measured, add 'features.keep=[{listed}]'."
         )
+
+
+def _copy(column: np.ndarray, target: np.ndarray) -> str | None:
+    """In another unit too."""
+    filled = np.isfinite(column) & (target != 0)
+    ratios = column[filled] / target[filled]
+    is_copy = 2 * len(ratios) > np.count_nonzero(target) and np.ptp(column[filled]) > 0
+    # Steps of float32 apart, and no measurement is that exact.
+    return "repeats the target" if is_copy and np.ptp(ratios) <= 1e-6 * abs(ratios[0]) else None
+
+
+def _class_leak(classes: list[np.ndarray]) -> str | None:
+    counted = [np.unique(np.nan_to_num(c, nan=np.inf), return_counts=True) for c in classes]
+    distinct = [values for values, _ in counted]
+    everything = np.concatenate(distinct)
+    is_shared = len(np.unique(everything)) < len(everything)
+    if len(everything) == len(classes) and len(np.unique(everything)) > 1:
+        return "repeats the target"
+    if (fewest := min(map(len, classes))) < MIN_CLASS_ROWS:
+        return None
+    for index, own in enumerate(classes):
+        rest = np.concatenate([*distinct[:index], *distinct[index + 1 :]])
+        if (rest == rest[0]).all():
+            share = np.mean(np.nan_to_num(own, nan=np.inf) != rest[0])
+            # A count may well be zero in a whole class; a measured value is not.
+            is_blank = not -9 < rest[0] < 999 or len(distinct[index]) > 20
+            if is_blank and share * (sum(map(len, classes)) - len(own)) >= 20:
+                return "is filled for one class only"
+    if is_shared:
+        return None
+    order = np.argsort(everything)
+    owner = np.repeat(np.arange(len(classes)), list(map(len, distinct)))[order]
+    starts = np.flatnonzero(np.r_[True, owner[1:] != owner[:-1]])
+    stretches = np.add.reduceat(np.concatenate([counts for _, counts in counted])[order], starts)
+    are_codes = len(everything) <= fewest / 5
+    are_ranges = len(stretches) <= 2 * len(classes) and stretches.min() >= 10
+    return "separates the classes without exception" if are_codes or are_ranges else None

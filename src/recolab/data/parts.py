@@ -1,7 +1,8 @@
 """A dataset's files, each with the settings of its sample, streamed as rows that pass the cuts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,27 +11,32 @@ import numpy as np
 import polars as pl
 
 from recolab.base.errors import InputError
+from recolab.base.files import digest
 from recolab.data.dataset import Dataset, Sample
+from recolab.data.formulas.operations import count_gaps
 from recolab.data.formulas.scope import Columns, Scope
 from recolab.data.labels import spelled
 from recolab.data.leaks import event_id_columns
-from recolab.data.matrix import input_matrix
 from recolab.data.production import table_source
 from recolab.data.readers import expand, open_source
 from recolab.data.readers.source import Source
-from recolab.data.splits import content_salt, event_keys, mix
+from recolab.data.splits import event_keys, mix
 
 NAME = re.compile(r"'[^']*'|(\w+)\b(?!\s*\()")  # in a formula: no text, and no function
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`keys` holds row, event, target and both weights. `passed` counts rows after each cut."""
+    """`keys` holds row, place, event, target and both weights.
 
-    inputs: np.ndarray
+    `passed` counts rows after each cut, and `undefined` those without a value, by formula.
+    """
+
+    inputs: pl.DataFrame
     keys: pl.DataFrame
     spectators: pl.DataFrame
     passed: pl.DataFrame
+    undefined: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,8 @@ class Part:
     dataset: Dataset
     sample: Sample
     source: Source
-    is_test: bool = False
+    is_test: bool
+    salt: int
 
     @cached_property
     def scope(self) -> Scope:
@@ -50,25 +57,42 @@ class Part:
 
     @property
     def event_id(self) -> list[str]:
-        given = self.dataset.event_id
-        return event_id_columns(self.source.schema) if given is None else given
+        return event_id_of(self.dataset, self.source.schema)
 
-    def rows(self, features: Sequence[str]) -> Iterator[Rows]:
-        salt, first = content_salt(self.source), 0
-        self._values(self.scope.blank, features)
-        for chunk in self.source.chunks(self._sources(features)):
-            columns = self.scope.on(chunk)
-            values = self._values(columns, features)
+    def rows(
+        self, features: Sequence[str], derived: Mapping[str, str] | None = None
+    ) -> Iterator[Rows]:
+        """`derived` holds the inputs' formulas, where they are another model's."""
+        own, first = self.scope, 0
+        scope = own if derived is None else Scope(own.schema, derived, own.where)
+        self._values(own.blank, scope.blank, features)
+        for chunk in self.source.chunks([*self._sources(), *scope.sources(features)]):
+            columns = own.on(chunk)
+            values = self._values(columns, columns if scope is own else scope.on(chunk), features)
             entries = np.arange(first, first + len(chunk))
             first += len(chunk)
-            values["keys"] = values["keys"].with_columns(row=mix(entries, salt))
+            undefined = Counter({f"cut {cut.name}": cut.null_count() for cut in values["cuts"]})
+            undefined.update(
+                {n: count_gaps(v) for n, v in columns.derived().items() if n not in features}
+            )
             keep, passed = _cut(values.pop("cuts"), values["keys"]["weight"])
             if not keep.all():
                 values = {n: f.filter(keep) if f.width else f for n, f in values.items()}
-            kept = values["keys"]
-            ids = event_keys(values["ids"], str(self.source)) if self.event_id else kept["row"]
-            kept = self._checked(kept.with_columns(event=ids), entries[keep])
-            yield Rows(input_matrix(values["inputs"]), kept, values["spectators"], passed)
+            entries = entries[keep]
+            row = mix(entries, self.salt)
+            ids = event_keys(values["ids"], str(self.source)) if self.event_id else None
+            keys = values["keys"].with_columns(
+                row=row,
+                place=mix(entries, 0) if ids is None else ids,
+                event=row if ids is None else ids,
+            )
+            yield Rows(
+                values["inputs"],
+                self._checked(keys, entries),
+                values["spectators"],
+                passed,
+                undefined,
+            )
 
     @property
     def _cuts(self) -> dict[str, str]:
@@ -79,13 +103,15 @@ class Part:
         watched = [*self.dataset.spectators, *self.dataset.spectator_bins, self.dataset.group]
         return [name for name in dict.fromkeys(watched) if name and name in self.scope]
 
-    def _sources(self, features: Sequence[str]) -> list[str]:
+    def _sources(self) -> list[str]:
         target = self.dataset.target if self.sample.label is None else None
-        texts = [*self._cuts.values(), *self.event_id, *self._spectators, *features]
+        texts = [*self._cuts.values(), *self.event_id, *self._spectators]
         texts += filter(None, [target, self.weight, self.dataset.training_weight])
         return self.scope.sources(texts)
 
-    def _values(self, columns: Columns, features: Sequence[str]) -> dict[str, pl.DataFrame]:
+    def _values(
+        self, columns: Columns, inputs: Columns, features: Sequence[str]
+    ) -> dict[str, pl.DataFrame]:
         def factor(text: str | None) -> pl.Series:
             return columns.number(text) if text else columns.constant(1.0)
 
@@ -102,7 +128,7 @@ class Part:
                 name: columns.number(name) if name in binned else columns.column(name)
                 for name in self._spectators
             },
-            "inputs": {name: columns.input(name) for name in features},
+            "inputs": {name: inputs.input(name) for name in features},
         }
         return {name: pl.DataFrame(group) for name, group in groups.items()}
 
@@ -134,6 +160,10 @@ class Part:
         return keys
 
 
+def event_id_of(dataset: Dataset, schema: pl.Schema) -> list[str]:
+    return event_id_columns(schema) if dataset.event_id is None else dataset.event_id
+
+
 def task_of(dataset: Dataset) -> str:
     is_labelled = any(sample.label is not None for sample in dataset.samples)
     if is_labelled and dataset.task == "regression":
@@ -150,14 +180,34 @@ def open_parts(dataset: Dataset, features: Sequence[str] = ()) -> list[Part]:
     texts += [dataset.training_weight]
     spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}
     _check_samples(dataset)
-    parts = []
+    files = []
     for sample in dataset.samples or [Sample()]:
         for is_test, paths in zip((False, True), _paths(dataset, sample), strict=True):
             for path in paths:
                 tree = sample.tree or dataset.tree
                 source = open_source(path, tree, decimal=dataset.decimal, spellings=spellings)
-                parts.append(Part(dataset, sample, table_source(dataset, source), is_test))
-    return parts
+                if dataset.target and task_of(dataset) == "classification":
+                    source.keep_padding([dataset.target])
+                files.append((sample, source, is_test))
+    salts = _salts([(source, is_test) for _, source, is_test in files])
+    return [
+        Part(dataset, sample, table_source(dataset, source), is_test, salt)
+        for (sample, source, is_test), salt in zip(files, salts, strict=True)
+    ]
+
+
+def _salts(files: list[tuple[Source, bool]]) -> list[int]:
+    """Tells files apart by length, and those of one length by the order of their names.
+
+    No value enters, so no change to a column moves a row.
+    """
+    salts, taken = [0] * len(files), Counter[tuple[int, bool]]()
+    names = [(source.path.name, source.tree or "", source.path.absolute()) for source, _ in files]
+    for index in sorted(range(len(files)), key=names.__getitem__):
+        kind = files[index][0].n_rows, files[index][1]
+        salts[index] = int(digest(*kind, taken[kind]), 16)
+        taken[kind] += 1
+    return salts
 
 
 def _check_samples(dataset: Dataset) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 from filelock import FileLock
 
 from recolab.base.executor import Executor, in_process
-from recolab.base.files import check_output, digest
+from recolab.base.files import digest
 from recolab.data.cache import cache_path, code_state, file_state
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import EXTRACTOR_KEY, hit_chunks
@@ -51,7 +51,6 @@ def extract(
     executor: Executor = in_process,
 ) -> None:
     """Write the features of all events in these files, in order."""
-    check_output(output, paths)
     step, shards = shard_size or detector.events_per_shard, []
     for path in paths:
         source = open_source(path, detector.tree, decimal=detector.decimal)

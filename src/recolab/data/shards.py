@@ -11,7 +11,7 @@ import polars as pl
 from filelock import FileLock
 
 from recolab.base.executor import Executor, in_process
-from recolab.base.files import atomic, check_output
+from recolab.base.files import atomic
 from recolab.base.progress import note, progress
 from recolab.data.dataset import Detector
 from recolab.data.readers.source import Source
@@ -60,7 +60,6 @@ def produce(
 
     `key` must change with anything that changes a shard.
     """
-    check_output(output)
     is_local = executor is in_process
     if is_local and len(shards) == 1:
         with progress(title, shards[0].size) as advance:

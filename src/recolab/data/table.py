@@ -1,5 +1,7 @@
 """The prepared table: cut, weighted, split, and in memory."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,18 +11,21 @@ import polars as pl
 
 from recolab.base.errors import InputError, unknown
 from recolab.base.files import digest
-from recolab.base.progress import note, progress
-from recolab.data import splits
+from recolab.base.progress import listed, note
+from recolab.data import repeats, splits
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, recorded_extractor
-from recolab.data.inputs import choose_inputs, input_sources
-from recolab.data.labels import class_indices, find_classes
-from recolab.data.leaks import refuse_copies
-from recolab.data.memory import check_fits, max_rows
+from recolab.data.inputs import choose_inputs, input_sources, matches
+from recolab.data.labels import MAX_CLASSES, class_indices, find_classes
+from recolab.data.leaks import refuse_leaks
+from recolab.data.loading import load
+from recolab.data.matrix import Origin
 from recolab.data.parts import Part, open_parts, task_of
+from recolab.data.seen import Seen, record_rows
+from recolab.data.targets import check_target
 
 MIN_ROWS_PER_SPLIT = 3
-SENTINELS = (99, 999, 9999, 99_999, 999_999, 1e6)
+MARKED_ROWS = MARKED_INPUTS = 200
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,12 @@ class Table:
     dataset: Dataset
     features: list[str]
     inputs: np.ndarray
+    origins: Mapping[str, Origin]
     target: np.ndarray
     weight: np.ndarray
     training_weight: np.ndarray
     row: np.ndarray
+    place: np.ndarray
     event: np.ndarray
     split: np.ndarray
     classes: list[str]
@@ -48,15 +55,43 @@ class Table:
 
     def with_features(self, names: list[str]) -> "Table":
         inputs = self.inputs.take([self.features.index(name) for name in names], axis=1)
-        return replace(self, features=names, inputs=inputs)
+        origins = {name: origin for name, origin in self.origins.items() if name in names}
+        return replace(self, features=names, inputs=inputs, origins=origins)
+
+    def values(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """An input in the file's own units."""
+        column = self.inputs[rows, self._positions[name]]
+        return self.origins[name].restored(column) if name in self.origins else column
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.features)}
+
+    @cached_property
+    def input_keys(self) -> np.ndarray:
+        return repeats.input_keys(self.inputs)
 
     @cached_property
     def content(self) -> np.ndarray:
-        return splits.content_keys(self.inputs, self.target)
+        """A hash of each row's inputs and target."""
+        with np.errstate(over="ignore"):
+            target = self.target.astype(np.float32)
+        return splits.mix(splits.mix(target.view(np.uint32), 0) + self.input_keys, 0)
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """The training and validation rows. Nothing else may shape a model."""
+        return np.flatnonzero(self.split != splits.TEST)
 
     @cached_property
     def has_missing(self) -> np.ndarray:
-        return np.isnan(self.inputs.min(axis=0))
+        gappy = np.flatnonzero(np.isnan(self.inputs.min(axis=0)))
+        found = np.zeros(len(self.features), bool)
+        found[gappy] = [np.isnan(self.inputs[self.known, column]).any() for column in gappy]
+        return found
+
+    def seen(self) -> Seen:
+        return record_rows(self.inputs, self.input_keys, self.place, self.event, self.split)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -71,117 +106,120 @@ class Table:
         keys = splits.mix(self.target[rows].view(np.uint64), self.row[rows])
         return digest(int(splits.mix(self.weight[rows].view(np.uint64), keys).sum()))
 
+    @cached_property
+    def input_marks(self) -> list[str]:
+        """NAME:VALUES as hashes, for files that only their inputs tell apart.
+
+        Two productions of 10,000 signal and 10,000 background rows have the same targets.
+        """
+        rows = self.rows("val")
+        rows = rows[np.argsort(self.row[rows])[:MARKED_ROWS]]
+        if 2 * len(np.unique(self.target[rows])) > len(rows):
+            return []
+        names = sorted(set(self.features) - set(self.dataset.derived))[:MARKED_INPUTS]
+        columns = {name: self.values(name, rows) for name in names}
+        return [
+            f"{digest(name)[:6]}:{digest(values.tolist())[:6]}"
+            for name, values in columns.items()
+            if len(np.unique(values)) > 1
+        ]
+
     def frame(self, rows: np.ndarray) -> pl.DataFrame:
         """These rows with their inputs, spectators and target, each under its own name."""
         frame = pl.from_numpy(self.inputs[rows], self.features, orient="row")
+        frame = frame.with_columns(pl.Series(n, self.values(n, rows)) for n in self.origins)
         extra = [column[rows] for column in self.spectators if column.name not in self.features]
         name = self.dataset.target or "label"
         target = [] if name in self.spectators else [pl.Series(name, self.target[rows])]
         return frame.with_columns(*extra, *target)
 
 
-def prepare(dataset: Dataset, columns: list[str], exclude: list[str]) -> Table:
+def prepare(
+    dataset: Dataset, columns: list[str], exclude: list[str], keep: Sequence[str] = ()
+) -> Table:
     task = task_of(dataset)
     parts = open_parts(dataset, columns)
     for part in parts:
         dataset.check_table(part.source.schema.names(), str(part.source))
-    features = choose_inputs(parts, columns, exclude)
+    features = choose_inputs(parts, columns, exclude, list(keep))
     sources = input_sources(parts[0], features)
     _check_spectators(parts)
     if not isinstance(dataset, Detector):
-        shown = ", ".join(features[:30]) + (
-            f" and {len(features) - 30} more" if features[30:] else ""
-        )
-        ids = ", ".join(parts[0].event_id)
-        note(f"Inputs: {shown}\nSplit by {ids or 'row, since no dataset.event_id is known'}")
-    inputs, keys, spectators, cutflow = _read(parts, features)
-
+        ids = ", ".join(parts[0].event_id) or "row, since no dataset.event_id is known"
+        note(f"Inputs: {listed(features)}\nSplit by {ids}")
+    loaded = load(parts, features)
+    cutflow, keys = loaded.rest.cutflow(), loaded.rest.keys()
+    split, labels = keys["split"].to_numpy(), keys["target"].alias(dataset.target or "label")
+    _check_sizes(split, keys["event"].to_numpy())
     classes = []
     if task == "classification":
-        classes = find_classes(keys["target"].alias(dataset.target or "label"), dataset.signal)
-    target = class_indices(keys["target"], classes) if classes else keys["target"].to_numpy()
-    event, is_test = keys["event"].to_numpy(), keys["is_test"].to_numpy()
-    has_test_files = any(part.is_test for part in parts)
-    test_fraction = 0 if has_test_files else dataset.test_fraction
-    split = splits.assign(event, dataset.validation_fraction, test_fraction, dataset.split_seed)
-    split[is_test] = splits.TEST
+        find_classes(labels, dataset)  # a fault is named wherever its rows fall
+        known = labels.filter(split != splits.TEST)
+        classes = find_classes(known if known.n_unique() > 1 else labels, dataset)
     table = Table(
         dataset=dataset,
         features=features,
-        inputs=inputs,
-        target=target,
+        inputs=loaded.inputs,
+        origins=loaded.origins,
+        target=class_indices(labels, classes, dataset) if classes else labels.to_numpy(),
         weight=keys["weight"].to_numpy(),
         training_weight=(keys["weight"] * keys["training_weight"]).to_numpy(),
         row=keys["row"].to_numpy(),
-        event=event,
+        place=keys["place"].to_numpy(),
+        event=keys["event"].to_numpy(),
         split=split,
         classes=classes,
-        spectators=spectators,
+        spectators=loaded.rest.spectators(),
         cutflow=cutflow,
         sources=sources,
         files=[str(part.source) for part in parts],
         extractor=_extractor(parts),
     )
+    _note_counts(table)
+    table, originals = _with_copies_together(table, parts, keys["part"].to_numpy())
     _check_splits(table)
-    if has_test_files:
-        splits.check_overlap(table.content[~is_test], table.content[is_test])
-    if len(parts) > 1:
-        splits.check_repeated_files(table.content, keys["part"].to_numpy(), table.files)
     if not classes:
-        check_target(target, str(dataset.target))
+        check_target(table.target, dataset)
     if not columns:
-        labels = keys["target"].rank("dense").to_numpy() if classes else target
-        refuse_copies(inputs, features, labels, bool(classes))
+        unvouched = [name for name in features if not matches(name, list(keep))]
+        rows = originals[table.split[originals] != splits.TEST]
+        # A code for the class may follow the labels, of which one class can hold several.
+        if classes and len(classes) < labels.n_unique() <= MAX_CLASSES:
+            refuse_leaks(table.values, unvouched, rows, labels.rank("dense").to_numpy(), True)
+        refuse_leaks(table.values, unvouched, rows, table.target, bool(classes))
     return table
 
 
-def count_table(passed: list[pl.DataFrame]) -> pl.DataFrame:
-    """Rows and summed weights left after each cut. No row left is an error."""
-    counts = passed[0].with_columns(
-        rows=np.sum([part["rows"] for part in passed], axis=0),
-        weight=np.sum([part["weight"] for part in passed], axis=0),
-    )
-    for position, (cut, rows, _) in enumerate(counts.iter_rows()):
-        if rows == 0:
-            raise InputError(
-                f"No row passes the cut {cut!r}." if position else "The data has no rows."
-            )
-    return counts
+def _note_counts(table: Table) -> None:
+    if negative := int((table.weight < 0).sum()):
+        share = -table.weight[table.weight < 0].sum() / np.abs(table.weight).sum()
+        note(f"Negative weights: {negative:,} of {len(table.weight):,} rows, {share:.1%} of Σ|w|")
+    gappy = np.flatnonzero(np.isnan(table.inputs.min(axis=0)))
+    counts = Counter({table.features[j]: int(np.isnan(table.inputs[:, j]).sum()) for j in gappy})
+    if counts:
+        found = (f"{name} {count:,}" for name, count in counts.most_common())
+        note(f"Missing or infinite inputs, of {len(table.weight):,} rows: {listed(found, '; ')}")
 
 
-def _read(parts: list[Part], features: list[str]) -> tuple[Any, ...]:
-    total = sum(part.source.n_rows for part in parts)
-    if not any(parts[0].dataset.cuts.values()):
-        check_fits(total, len(features))
-    # Pages that no row reaches cost nothing, and the table is never in memory twice.
-    inputs = np.empty((min(total, max_rows(len(features))), len(features)), np.float32)
-    keys, spectators, passed, kept = [], [], [], 0
-    with progress("Reading", total) as advance:
-        for number, part in enumerate(parts):
-            for rows in part.rows(features):
-                start, kept = kept, kept + len(rows.keys)
-                check_fits(kept, len(features))
-                inputs[start:kept] = rows.inputs
-                keys.append(rows.keys.with_columns(is_test=part.is_test, part=number))
-                spectators.append(rows.spectators)
-                passed.append(rows.passed)
-                advance(rows.passed["rows"][0])
-    cutflow = count_table(passed)
-    return (
-        inputs[:kept],
-        pl.concat(keys, rechunk=True),
-        joined_spectators(spectators, keys),
-        cutflow,
-    )
-
-
-def joined_spectators(chunks: list[pl.DataFrame], keys: list[pl.DataFrame]) -> pl.DataFrame:
-    """Empty where a file lacks the column."""
-    padded = [
-        pl.DataFrame([key["row"].alias("\0"), *chunk])
-        for chunk, key in zip(chunks, keys, strict=True)
-    ]
-    return pl.concat(padded, how="diagonal_relaxed", rechunk=True).drop("\0")
+def _with_copies_together(
+    table: Table, parts: list[Part], file: np.ndarray
+) -> tuple[Table, np.ndarray]:
+    """A copy joins the event of its first row. Also returns the rows that are no copies."""
+    if len(parts) > 1:
+        is_test = np.array([part.is_test for part in parts])[file]
+        if is_test.any():
+            training = np.flatnonzero(~is_test)
+            first = repeats.first_copies(table.inputs, table.input_keys, table.target, training)
+            originals = training[np.unique(first[training], return_index=True)[1]]
+            repeats.check_overlap(table.content[originals], table.content[is_test])
+        repeats.check_repeated_files(table.content, file, table.files)
+    first = repeats.first_copies(table.inputs, table.input_keys, table.target, table.known)
+    originals = np.flatnonzero(first == np.arange(len(first)))
+    if copies := len(first) - len(originals):
+        note(f"{copies:,} rows repeat an earlier row, and take its split.")
+        table = replace(table, event=table.event[first], split=table.split[first])
+        _check_sizes(table.split, table.event)
+    return table, originals
 
 
 def _check_spectators(parts: list[Part]) -> None:
@@ -204,17 +242,19 @@ def _extractor(parts: list[Part]) -> dict[str, Any] | None:
     return parts[0].dataset.extractor()
 
 
-def _check_splits(table: Table) -> None:
-    for index, split in enumerate(splits.SPLITS):
-        chosen = table.split == index
-        if chosen.sum() < MIN_ROWS_PER_SPLIT:
+def _check_sizes(split: np.ndarray, events: np.ndarray) -> None:
+    for name, rows in zip(splits.SPLITS, np.bincount(split, minlength=3), strict=True):
+        if rows < MIN_ROWS_PER_SPLIT:
             raise InputError(
-                f"The {split} split has {chosen.sum()} of the {len(chosen):,} rows, which belong "
-                f"to {len(np.unique(table.event)):,} events. Give more, or check dataset.event_id."
+                f"The {name} split has {rows} of the {len(split):,} rows, which belong to "
+                f"{len(np.unique(events)):,} events. Give more, or check dataset.event_id."
             )
-        check_weights(
-            table.target[chosen], table.weight[chosen], table.classes, f"the {split} split"
-        )
+
+
+def _check_splits(table: Table) -> None:
+    for split in splits.SPLITS:
+        rows = table.rows(split)
+        check_weights(table.target[rows], table.weight[rows], table.classes, f"the {split} split")
 
 
 def check_weights(target: np.ndarray, weight: np.ndarray, classes: list[str], where: str) -> None:
@@ -225,15 +265,3 @@ def check_weights(target: np.ndarray, weight: np.ndarray, classes: list[str], wh
             raise InputError(f"The weights of the class {name!r} sum to {total:g} in {where}.")
     if weight.sum() <= 0:
         raise InputError(f"The weights sum to {weight.sum():g} in {where}.")
-
-
-def check_target(target: np.ndarray, name: str) -> None:
-    for end in target.min(), target.max():
-        others = target[target != end]
-        if not len(others):
-            raise InputError(f"The target {name!r} is {end:g} in every row.")
-        if abs(end) in SENTINELS and (others / end).max() < (0.5 if end < 0 else 0.1):
-            raise InputError(
-                f"The target {name!r} is {end:g}, far from all other values, in "
-                f"{len(target) - len(others):,} rows. Remove them with a cut."
-            )

@@ -36,6 +36,13 @@ def grid(count: int) -> tuple[Figure, list[Any]]:
     return figure, panels
 
 
+def mark_bins(axes: Any, bins: Any, column: str) -> None:
+    """For points drawn at 0, 1, 2 and so on, one for each row of `low` and `high`."""
+    edges = [*bins["low"], bins["high"][-1]]
+    axes.set_xticks([n - 0.5 for n in range(len(edges))], [f"{edge:.3g}" for edge in edges])
+    axes.set_xlabel(plain(column))
+
+
 def plain(text: str) -> str:
     """A user's text, kept from being read as a formula."""
     return text.replace("$", r"\$")

@@ -2,10 +2,11 @@
 
 import numpy as np
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from recolab.evaluation import diagnostics
-from recolab.evaluation.canvas import canvas, grid, plain
+from recolab.evaluation.canvas import canvas, grid, mark_bins, plain
 from recolab.evaluation.predictions import Predictions
 
 MAX_INPUTS = 20
@@ -69,25 +70,33 @@ def overtraining(
     training: Predictions, test: Predictions, probabilities: dict[str, float]
 ) -> Figure:
     figure, axes = canvas()
-    edges = np.linspace(0, 1, 41)
+    edges = diagnostics.score_steps(test, 41)
     for index, name in enumerate(test.classes):
-        density, _ = _density(*diagnostics.own_scores(training, index), edges)
+        density, _ = _density(*training.own_scores(index), edges)
         axes.stairs(density, edges, fill=True, alpha=0.35, color=f"C{index}")
         label = f"class {plain(name)}: KS probability {probabilities[name]:.2g}"
-        points = _density(*diagnostics.own_scores(test, index), edges)
+        points = _density(*test.own_scores(index), edges)
         axes.errorbar(
             (edges[1:] + edges[:-1]) / 2, *points, fmt=".", color=f"C{index}", label=label
         )
-    axes.set(xlabel="score (filled: training, points: test)", ylabel="density")
+    axes.set(xlabel="score (filled: training, points: test)", ylabel="share of the class")
+    _score_axis(axes, edges)
     axes.set_ylim(0, 1.2 * axes.get_ylim()[1])
     axes.legend(loc="upper center")
     return figure
 
 
+def _score_axis(axes: Axes, steps: np.ndarray) -> None:
+    if steps[0] > 0:
+        axes.set_xscale("logit")
+        axes.locator_params("x", nbins=5)
+    axes.set_xlim(steps[0], steps[-1])
+
+
 def _density(
     score: np.ndarray, weight: np.ndarray, edges: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    weight = weight / weight.sum() / (edges[1] - edges[0])
+    weight = weight / weight.sum()
     counts, squares = (np.histogram(score, edges, weights=w)[0] for w in (weight, weight**2))
     return counts, np.sqrt(np.abs(squares))
 
@@ -98,22 +107,25 @@ def cut_scan(scan: pl.DataFrame, working_point: float | None) -> Figure:
         top.plot(scan["cut"], scan[name], label=name)
     if working_point is not None:
         top.axvline(
-            working_point, color="grey", linestyle=":", label=f"working point {working_point:.3f}"
+            working_point, color="grey", linestyle=":", label=f"working point {working_point:.3g}"
         )
     top.set_ylabel("efficiency")
     top.legend()
     bottom.plot(scan["cut"], scan["significance"], color="C2")
-    bottom.set(xlabel="cut on the score", ylabel="S / √(S + B)", xlim=(0, 1))
+    bottom.set(xlabel="cut on the score", ylabel="S / √(S + B)")
+    _score_axis(bottom, scan["cut"].to_numpy())
     return figure
 
 
 def efficiency_in_bins(bins: pl.DataFrame, column: str) -> Figure:
     figure, axes = canvas()
-    for name, label in ("efficiency", "signal efficiency"), ("rejection", "background rejection"):
+    labels = {"efficiency": "signal efficiency", "rejection": "background rejection"}
+    for name in bins.columns[2::2]:
+        label = labels.get(name, plain(name))
         axes.errorbar(range(len(bins)), bins[name], bins[f"{name}_error"], 0.5, "o", label=label)
-    edges = [*bins["low"], bins["high"][-1]]
-    axes.set_xticks(np.arange(len(edges)) - 0.5, [f"{edge:.3g}" for edge in edges])
-    axes.set(xlabel=plain(column), ylabel="at the working point", ylim=(0, 1.05))
+    mark_bins(axes, bins, column)
+    rule = "at the working point" if "rejection" in bins else "as the likeliest class"
+    axes.set(ylabel=rule, ylim=(0, 1.05))
     axes.legend(loc="lower right")
     return figure
 

@@ -1,14 +1,12 @@
-"""The numbers behind a classifier's checks: ranking, overtraining, and cuts."""
-
-import math
-from itertools import pairwise
+"""The numbers behind a classifier's checks: ranking, correlations and cuts."""
 
 import numpy as np
 import polars as pl
 
 from recolab.evaluation.predictions import Predictions
-from recolab.evaluation.roc import auc, binomial_error, effective_count, roc
+from recolab.evaluation.roc import auc
 from recolab.models.bundle import Bundle
+from recolab.models.output import linked
 
 SHUFFLED_ROWS = 100_000
 
@@ -55,28 +53,23 @@ def correlations(inputs: np.ndarray, weight: np.ndarray) -> np.ndarray:
         )
 
 
-def own_scores(judged: Predictions, index: int) -> tuple[np.ndarray, np.ndarray]:
-    """The scores and weights of one class's rows: the signal score, or that of their own class."""
-    rows = judged.target == index
-    return judged.scores[index if len(judged.classes) > 2 else 1][rows], judged.weight[rows]
+def score_steps(judged: Predictions, count: int) -> np.ndarray:
+    """From 0 to 1, evenly or, where weights have squeezed the scores to one end, in log odds."""
+    if not is_squeezed(judged):
+        return np.linspace(0, 1, count)
+    ends = np.quantile(list(judged.scores.values()), [0.001, 0.999]).clip(1e-30, 1 - 1e-15)
+    low, high = np.log(ends / (1 - ends))
+    return linked(np.linspace(low - 0.1, high + 0.1, count), "sigmoid")
 
 
-def kolmogorov_smirnov(
-    first: np.ndarray, first_weight: np.ndarray, second: np.ndarray, second_weight: np.ndarray
-) -> float:
-    """The probability of so large a distance between two samples of one distribution."""
-    from scipy.special import kolmogorov
-
-    is_first = np.arange(len(first) + len(second)) < len(first)
-    curve = roc(is_first, np.r_[first, second], np.r_[first_weight, second_weight])
-    count = 1 / (1 / curve.n_signal + 1 / curve.n_background)
-    return float(kolmogorov(math.sqrt(count) * np.abs(curve.signal - curve.background).max()))
+def is_squeezed(judged: Predictions) -> bool:
+    return max(map(abs, judged.card.output.class_shifts), default=0) > 3
 
 
 def cut_scan(judged: Predictions, signal_yield: float, background_yield: float) -> pl.DataFrame:
     """Efficiencies and S/√(S+B) against the cut, for these expected numbers of events."""
     curve = judged.rocs[judged.classes[1]]
-    cuts = np.linspace(0, 1, 101)
+    cuts = score_steps(judged, 101)
     position = np.searchsorted(-curve.cut, -cuts, side="right") - 1
     signal, background = curve.signal[position], curve.background[position]
     kept = signal * signal_yield + background * background_yield
@@ -84,24 +77,6 @@ def cut_scan(judged: Predictions, signal_yield: float, background_yield: float) 
     return pl.DataFrame(
         {"cut": cuts, "signal": signal, "background": background, "significance": significance}
     )
-
-
-def efficiency_in_bins(judged: Predictions, values: np.ndarray, edges: list[float]) -> pl.DataFrame:
-    """Signal efficiency and background rejection at the working point. No edges: quantiles."""
-    if not edges:
-        edges = np.unique(np.quantile(values[np.isfinite(values)], np.linspace(0, 1, 7))).tolist()
-        edges.append(np.nextafter(edges.pop() if len(edges) > 1 else edges[0], np.inf))
-    passes = judged.values >= (judged.card.working_point or 0)
-    rows = []
-    for low, high in pairwise(edges):
-        row = {"low": low, "high": high}
-        for name, index, good in ("efficiency", 1, passes), ("rejection", 0, ~passes):
-            chosen = (values >= low) & (values < high) & (judged.target == index)
-            weight = judged.weight[chosen]
-            share = (weight * good[chosen]).sum() / weight.sum() if weight.sum() > 0 else math.nan
-            row |= {name: share, f"{name}_error": binomial_error(share, effective_count(weight))}
-        rows.append(row)
-    return pl.DataFrame(rows)
 
 
 def confusion(judged: Predictions) -> np.ndarray:

@@ -8,19 +8,21 @@ import polars as pl
 
 from recolab.base.report import Report
 from recolab.data.table import Table
-from recolab.evaluation import diagnostics
+from recolab.evaluation import diagnostics, profiles
 from recolab.evaluation.metrics import metrics
 from recolab.evaluation.predictions import Predictions
 from recolab.models.bundle import Bundle
 
 ROWS_PER_CALL = 200_000
-MAX_TRAINING_ROWS_SHOWN = 20_000
+
+
+def predicted(bundle: Bundle, table: Table, rows: np.ndarray) -> np.ndarray:
+    parts = np.array_split(rows, 1 + len(rows) // ROWS_PER_CALL)
+    return np.concatenate([bundle.predict_matrix(table.inputs[part]) for part in parts])
 
 
 def predict_rows(bundle: Bundle, table: Table, rows: np.ndarray) -> Predictions:
-    parts = np.array_split(rows, 1 + len(rows) // ROWS_PER_CALL)
-    values = np.concatenate([bundle.predict_matrix(table.inputs[part]) for part in parts])
-    return Predictions.on_rows(table, rows, values, bundle.card)
+    return Predictions.on_rows(table, rows, predicted(bundle, table, rows), bundle.card).usable()
 
 
 def with_working_point(bundle: Bundle, validation: Predictions, efficiency: float) -> Bundle:
@@ -52,6 +54,13 @@ def summary(judged: Predictions) -> Report:
     return Report(metrics(judged), series)
 
 
+def learning_curves(training: Report) -> Report:
+    from recolab.evaluation.run_plots import learning_curves
+
+    series = training.series
+    return Report(figures={"learning_curves": learning_curves(series)} if series else {})
+
+
 def prediction_speed(bundle: Bundle, table: Table) -> Report:
     inputs = table.inputs[:5000]
     started = time.perf_counter()
@@ -61,7 +70,11 @@ def prediction_speed(bundle: Bundle, table: Table) -> Report:
 
 def standard_plots(judged: Predictions) -> Report:
     """What can be drawn from the predictions alone."""
-    return _classification(judged) if judged.classes else _regression(judged)
+    report = _classification(judged) if judged.classes else _regression(judged)
+    for column, edges in judged.dataset.spectator_bins.items():
+        if (values := judged.spectator(column)) is not None and values.is_finite().any():
+            report |= profiles.against(judged, column, values.to_numpy(), edges)
+    return report
 
 
 def _regression(judged: Predictions) -> Report:
@@ -88,18 +101,10 @@ def _classification(judged: Predictions) -> Report:
         figures["confusion"] = plots.confusion_matrix(shares, judged.classes)
         columns = {f"as {name}": shares[:, index] for index, name in enumerate(judged.classes)}
         tables["confusion"] = pl.DataFrame({"class": judged.classes} | columns)
-    elif judged.card.working_point is not None:
-        for column, edges in judged.dataset.spectator_bins.items():
-            if (values := judged.spectator(column)) is not None and values.is_finite().any():
-                name = f"efficiency_by_{column}"
-                tables[name] = diagnostics.efficiency_in_bins(judged, values.to_numpy(), edges)
-                figures[name] = plots.efficiency_in_bins(tables[name], column)
     return Report(tables=tables, figures=figures)
 
 
-def classifier_checks(
-    bundle: Bundle, table: Table, validation: Predictions, test: Predictions
-) -> Report:
+def classifier_checks(bundle: Bundle, table: Table, validation: Predictions) -> Report:
     """Inputs, ranking and the cut scan guide choices, so they use validation rows."""
     from recolab.evaluation import classification_plots as plots
 
@@ -107,28 +112,15 @@ def classifier_checks(
     ranked = diagnostics.rank_inputs(bundle, inputs, validation)
     leading = set(ranked["input"].head(plots.MAX_INPUTS))
     names = [name for name in table.features if name in leading]
-    inputs = inputs[:, [table.features.index(name) for name in names]]
-    training = predict_rows(bundle, table, _some_of_each_class(table, table.rows("train")))
-    probabilities = {
-        name: diagnostics.kolmogorov_smirnov(
-            *diagnostics.own_scores(training, index), *diagnostics.own_scores(test, index)
-        )
-        for index, name in enumerate(table.classes)
-    }
+    inputs = np.column_stack([table.values(name, table.rows("val")) for name in names])
     tables = {"ranking": ranked}
     figures = {
         "ranking": plots.ranking(ranked),
         "inputs": plots.input_distributions(inputs, names, validation),
         "correlations": plots.correlation_matrices(inputs, names, validation),
-        "overtraining": plots.overtraining(training, test, probabilities),
     }
     if len(table.classes) == 2:
         background, signal = np.bincount(table.target.astype(int), table.weight)
         tables["cut_scan"] = diagnostics.cut_scan(validation, signal, background)
         figures["cut_scan"] = plots.cut_scan(tables["cut_scan"], bundle.working_point)
-    return Report({"overtraining_ks_probability": min(probabilities.values())}, {}, tables, figures)
-
-
-def _some_of_each_class(table: Table, rows: np.ndarray) -> np.ndarray:
-    groups = (rows[table.target[rows] == index] for index in range(len(table.classes)))
-    return np.concatenate([group[:: 1 + len(group) // MAX_TRAINING_ROWS_SHOWN] for group in groups])
+    return Report(tables=tables, figures=figures)

@@ -10,33 +10,46 @@ from recolab.data.table import Table
 from recolab.evaluation.bootstrap import Scorer
 from recolab.evaluation.predictions import Predictions
 from recolab.evaluation.resolution import fit_resolution
-from recolab.evaluation.roc import Ranking
+from recolab.evaluation.roc import Ranking, weighted_share
 from recolab.models.card import Card
 
 REFERENCE_EFFICIENCY = 0.85
 HIGHER_IS_BETTER = re.compile(
-    r"auc(_class_.*)?|accuracy|efficiency|fit_valid|.*_(per_second|probability)"
+    r"(study/.*/)?(auc(_class_.*)?|accuracy|efficiency)|fit_valid|predict_rows_per_second"
+    r"|overtraining_ks_probability"
+)
+LOWER_IS_BETTER = re.compile(
+    r"(study/(.*/)?)?(mape|rmse|max_bias|a|b|c|a_tilde|background|background_at_85)|loss|fit_chi2"
+    r"|(fit|tree|epoch)_seconds|n_(trees|epochs|parameters|features)"
 )
 
 
 def direction(metric: str) -> int:
-    """+1 if lower is better, -1 if higher is.
+    """+1 if lower is better, -1 if higher is. That is never guessed.
 
     >>> direction("val/mape"), direction("test/auc")
     (1, -1)
     """
-    return -1 if HIGHER_IS_BETTER.fullmatch(metric.rsplit("/", 1)[-1].removesuffix("_mean")) else 1
+    name = re.sub(r"^(val|test|cv|all_features)/", "", metric).removesuffix("_mean")
+    if LOWER_IS_BETTER.fullmatch(name):
+        return 1
+    if HIGHER_IS_BETTER.fullmatch(name):
+        return -1
+    raise InputError(
+        f"It is not known whether a higher or a lower {metric} is better. "
+        "`recolab compare` takes --better higher or --better lower."
+    )
 
 
-def default_metric(target: np.ndarray, classes: list[str]) -> str:
+def default_metric(table: Table) -> str:
     """MAPE ranks nothing where the target comes near zero or crosses it."""
-    return "auc" if classes else "mape" if target.min() > 0 else "rmse"
+    return "auc" if table.classes else "mape" if table.target[table.known].min() > 0 else "rmse"
 
 
 def objective(wanted: str | None, table: Table) -> str:
     """The validation metric to optimise, without its prefix."""
     if wanted is None:
-        return default_metric(table.target, table.classes)
+        return default_metric(table)
     if wanted.startswith("test/"):
         raise InputError(f"{wanted} is a test metric, and the test set chooses nothing.")
     rows = table.rows("val")[:1000]
@@ -49,6 +62,7 @@ def objective(wanted: str | None, table: Table) -> str:
     ]
     if wanted.removeprefix("val/") not in known:
         raise unknown("metric", wanted, known)
+    direction(wanted)
     return wanted.removeprefix("val/")
 
 
@@ -134,11 +148,11 @@ def _classification(predictions: Predictions) -> dict[str, float]:
     target, weight = predictions.target, predictions.weight
     if len(curves) > 1:
         chosen = np.argmax(list(predictions.scores.values()), axis=0)
-        values |= _with_error("accuracy", *weighted_mean(chosen == target, weight))
+        values |= _with_error("accuracy", *weighted_share(chosen == target, weight))
         values |= {f"auc_class_{name}": curve.auc for name, curve in curves.items()}
     elif (cut := predictions.card.working_point) is not None:
         for name, rows in ("efficiency", target == 1), ("background", target == 0):
             values |= _with_error(
-                name, *weighted_mean(predictions.values[rows] >= cut, weight[rows])
+                name, *weighted_share(predictions.values[rows] >= cut, weight[rows])
             )
     return values

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from recolab.base.errors import InputError
+from recolab.base.progress import note
 from recolab.data.dataset import Dataset
 from recolab.data.table import Table
 from recolab.evaluation.resolution import Curve, ResolutionFit, fit_resolution, resolution_curve
@@ -41,6 +43,18 @@ class Predictions:
         spectators = pl.DataFrame([column[rows] for column in table.spectators])
         return cls.of(keys, values, spectators, card)
 
+    def usable(self) -> "Predictions":
+        """Without the rows that lack an input which the model needs."""
+        kept = self.frame.filter(self.frame[self.card.output_names[0]].is_finite())
+        if kept.is_empty():
+            raise InputError("No row could be predicted: each lacks an input that the model needs.")
+        if lost := len(self.frame) - len(kept):
+            note(
+                f"{lost:,} of {len(self.frame):,} rows lack an input that the model needs. "
+                "They have no prediction and are left out of the metrics."
+            )
+        return Predictions(kept, self.card)
+
     @property
     def dataset(self) -> Dataset:
         return self.card.dataset
@@ -67,6 +81,11 @@ class Predictions:
         """Each judged class's score by its index: the signal's, or all with more than two."""
         columns = [self.frame[name].to_numpy() for name in self.card.output_names]
         return dict(enumerate(columns, start=int(len(columns) == 1)))
+
+    def own_scores(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and weights of one class's rows: the signal score, or that of their class."""
+        rows = self.target == index
+        return self.scores[index if len(self.classes) > 2 else 1][rows], self.weight[rows]
 
     @cached_property
     def rocs(self) -> dict[str, Roc]:

@@ -3,9 +3,11 @@
 import math
 
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 
-from recolab.evaluation.canvas import canvas, grid, plain
+from recolab.data.targets import is_wide
+from recolab.evaluation.canvas import canvas, grid, mark_bins, plain
 from recolab.evaluation.predictions import Predictions
 from recolab.evaluation.resolution import residuals
 
@@ -42,6 +44,17 @@ def resolution(judged: Predictions) -> Figure:
     top.set_ylabel(f"resolution{residual_unit(judged)}")
     bottom.axhline(0, color="grey", linewidth=0.8)
     bottom.set(xlabel=target_label(judged), ylabel=f"bias{residual_unit(judged)}")
+    bottom.set_xscale("log" if is_wide(judged.target) else "linear")
+    return figure
+
+
+def resolution_in_bins(judged: Predictions, bins: pl.DataFrame, column: str) -> Figure:
+    figure, panels = canvas(ratio=True)
+    for axes, name in zip(panels, ("resolution", "bias"), strict=True):
+        axes.errorbar(range(len(bins)), bins[name], bins[f"{name}_error"], 0.5, "o")
+        axes.set_ylabel(f"{name}{residual_unit(judged)}")
+    panels[1].axhline(0, color="grey", linewidth=0.8)
+    mark_bins(panels[1], bins, column)
     return figure
 
 
@@ -67,11 +80,14 @@ def gaussian_fits(judged: Predictions) -> Figure:
 
 def prediction_against_target(judged: Predictions) -> Figure:
     figure, axes = canvas()
-    low, high = np.quantile(np.r_[judged.target, judged.values], [0.001, 0.999])
-    edges = np.linspace(low, high if high > low else low + 1, 101)
+    values, is_log = np.r_[judged.target, judged.values], is_wide(judged.target)
+    low, high = np.quantile(values[values > 0] if is_log else values, [0.001, 0.999])
+    edges = (np.geomspace if is_log else np.linspace)(low, high if high > low else low + 1, 101)
     counts, *_ = np.histogram2d(judged.values, judged.target, [edges, edges])
-    image = axes.pcolorfast(edges, edges, np.log10(np.where(counts > 0, counts, np.nan)))
+    image = axes.pcolormesh(edges, edges, np.log10(np.where(counts > 0, counts, np.nan)))
     figure.colorbar(image, label="log₁₀ rows")
-    axes.axline((low, low), slope=1, color="grey", linewidth=0.6)
+    axes.plot(edges, edges, color="grey", linewidth=0.6)
+    if is_log:
+        axes.set(xscale="log", yscale="log")
     axes.set(xlabel=target_label(judged), ylabel="prediction")
     return figure

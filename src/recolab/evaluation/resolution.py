@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from recolab.data.targets import is_wide
 from recolab.evaluation.gaussian import MIN_EVENTS, fit_gaussian
 
 MASS_ORDERING_WEIGHT = 1.6
@@ -117,6 +118,8 @@ def _discrete(values: np.ndarray) -> list[np.ndarray]:
     """The rows at each value, if a few values hold nearly all of them."""
     order = np.argsort(values)
     ordered = values[order].astype(float)
+    if ordered[0] > 0 and is_wide(ordered):
+        ordered = np.log(ordered)
     # A simulated energy is a sum of steps, so one nominal value comes with rounding noise.
     noise = 1e-4 * np.ptp(np.quantile(ordered, [0.01, 0.99]))
     edges = np.r_[0, np.flatnonzero(np.diff(ordered) > noise) + 1, len(order)]

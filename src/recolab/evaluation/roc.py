@@ -22,12 +22,16 @@ class Roc:
 
     @property
     def auc_error(self) -> float:
-        """DeLong's estimate, from the spread of each class's rank within the other."""
+        """DeLong's estimate, from the spread of each class's rank within the other.
+
+        Each class gets the spread of one more event of unknown rank, since a few show too little.
+        """
         variance = 0.0
         for own, other, count in [
             (self.signal, 1 - self.background, self.n_signal),
             (self.background, self.signal, self.n_background),
         ]:
+            variance += 1 / (12 * count**2)
             rank = (other[1:] + other[:-1]) / 2
             variance += abs((np.diff(own) * (rank - self.auc) ** 2).sum()) / count
         return math.sqrt(variance)
@@ -92,6 +96,14 @@ def effective_count(weight: np.ndarray) -> float:
     """The number of unweighted events with the same statistical power."""
     squares = (weight**2).sum()
     return float(weight.sum() ** 2 / squares) if squares else math.nan
+
+
+def weighted_share(passes: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
+    """With its error."""
+    if not weight.sum() > 0:
+        return math.nan, math.nan
+    share = float((weight * passes).sum() / weight.sum())
+    return share, binomial_error(share, effective_count(weight))
 
 
 def binomial_error(share: float, count: float) -> float:

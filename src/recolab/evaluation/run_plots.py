@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from recolab.base.report import Series
+from recolab.data.targets import is_wide
 from recolab.evaluation.canvas import canvas, plain
 from recolab.evaluation.predictions import Predictions
 from recolab.evaluation.regression_plots import residual_unit, target_label
@@ -40,7 +41,7 @@ def overlay(runs: dict[str, Predictions], split: str) -> Figure:
             bottom.set_yscale("log")
     else:
         top.set_ylabel(f"resolution{residual_unit(first)}")
-        bottom.set_xlabel(target_label(first))
+        bottom.set(xlabel=target_label(first), xscale="log" if is_wide(first.target) else "linear")
     top.legend(title=f"{split} data", fontsize=8)
     bottom.set_ylabel("ratio to the first")
     return figure

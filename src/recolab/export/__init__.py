@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from recolab.base.errors import InputError
-from recolab.base.files import atomic, check_output
+from recolab.base.files import atomic
+from recolab.base.progress import listed, note
 from recolab.models.bundle import Bundle
 from recolab.models.storage import load_bundle, save_bundle
 from recolab.models.wrapped import Wrapped
@@ -26,7 +27,9 @@ def export_model(bundle: Bundle, output: Path) -> str:
             "Only trees and networks export to ONNX and C++, and this is a scikit-learn model. "
             "Use `recolab predict`, or train model=bdt or model=mlp."
         )
-    check_output(output)
+    if bundle.card.needs_doubles:
+        erased = [*bundle.card.origins, *["the prediction"] * bundle.card.output.needs_doubles]
+        note(f"Call this model with doubles: a float has too few digits for {listed(erased)}.")
     with atomic(output) as draft:
         if output.suffix == ".onnx":
             from recolab.export.onnx_graph import write_onnx

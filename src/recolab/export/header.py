@@ -13,10 +13,12 @@ from string import Template
 import numpy as np
 
 from recolab.base.errors import RecolabError
+from recolab.data.matrix import Origin
 from recolab.export.probes import allowed_difference, check_agreement, expected, probe_inputs
 from recolab.models.bundle import Bundle
 from recolab.models.dense import SELU_ALPHA, SELU_SCALE, Dense
 from recolab.models.forest import Forest
+from recolab.models.output import MAX_EXPONENT
 from recolab.models.scaling import HARD_LIMIT
 
 LANES = 8
@@ -55,9 +57,10 @@ def write_header(bundle: Bundle, path: Path, stem: str) -> str:
 
 def run_header(path: Path, namespace: str, inputs: np.ndarray, compiler: list[str]) -> np.ndarray:
     """Compile the header into a small program, and return its predictions for these inputs."""
+    number = "float" if inputs.dtype == np.float32 else "double"
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "check")
-        source = _template("check.cpp").substitute(namespace=namespace)
+        source = _template("check.cpp").substitute(namespace=namespace, number=number)
         command = [
             *compiler,
             "-std=c++17",
@@ -79,7 +82,7 @@ def run_header(path: Path, namespace: str, inputs: np.ndarray, compiler: list[st
             raise RecolabError(
                 f"The header does not work, so it was not written: {reason}"
             ) from error
-    return np.frombuffer(result.stdout, np.float32)
+    return np.frombuffer(result.stdout, inputs.dtype)
 
 
 def namespace_for(stem: str) -> str:
@@ -99,32 +102,39 @@ def namespace_for(stem: str) -> str:
 
 def to_header(bundle: Bundle, namespace: str) -> str:
     card, form, output = bundle.card, bundle.form, bundle.card.output
-    inputs = probe_inputs(bundle, CARRIED_ROWS)
+    inputs = probe_inputs(bundle, CARRIED_ROWS).astype(np.float64)
     wanted = expected(bundle, inputs)
     derived = [f"{name} = {text}" for name, text in card.derived_inputs.items()]
     baseline = output.baseline
+    origins = [card.origins.get(name, Origin()) for name in card.features]
     facts = [
         f"inline constexpr const char* run_id = {_string(card.run_id or '')};",
         f"inline constexpr const char* unit = {_string(card.dataset.unit)};",
+        _flag("needs_doubles", card.needs_doubles),
         _strings("feature_names", card.features),
         _strings("derived_features", derived),
         _strings("class_names", card.classes),
     ]
     if card.working_point is not None:
         facts.append(f"// Keeps {card.signal_efficiency:.0%} of the validation signal.")
-        facts.append(f"inline constexpr float working_point = {_float(card.working_point)};")
+        number = "double" if output.needs_doubles else "float"
+        facts.append(f"inline constexpr {number} working_point = {_cut(bundle)};")
     constants = [
         _array("bool", "required", bundle.required.astype(int)),
-        f"inline constexpr double scale = {output.scale!r}, offset = {output.offset!r};",
+        _array("double", "origins", np.array([origin.shift for origin in origins], float)),
+        _array("double", "units", np.array([origin.factor for origin in origins], float)),
+        f"inline constexpr double scale = {output.scale!r}, max_exponent = {MAX_EXPONENT};",
+        _array("double", "offsets", np.broadcast_to(output.offsets, len(card.output_names))),
+        _flag("is_logarithm", output.exponential),
         f"inline constexpr Link link = Link::{output.link};",
         f"inline constexpr int baseline_input = {baseline.input if baseline else -1};",
         f"inline constexpr double slope = {baseline.slope if baseline else 0!r};",
         f"inline constexpr double intercept = {baseline.intercept if baseline else 1!r};",
         _array("double", "knots", np.array(output.knots or [0.0])),
         _array("double", "shifts", np.array(output.shifts or [0.0])),
-        _array("std::int32_t", "test_features", inputs.view(np.int32)),
-        _array("std::int32_t", "test_outputs", wanted.astype(np.float32).view(np.int32)),
-        f"inline constexpr float test_tolerance = {_float(allowed_difference(wanted))};",
+        _array("std::int64_t", "test_features", (inputs + 0).view(np.int64)),
+        _array("std::int64_t", "test_outputs", (wanted + 0).view(np.int64)),
+        _array("double", "test_tolerances", allowed_difference(bundle, wanted)),
     ]
     assert isinstance(form, Forest | Dense)
     return _template("model.hpp").substitute(
@@ -135,6 +145,14 @@ def to_header(bundle: Bundle, namespace: str) -> str:
         form=_forest(form) if isinstance(form, Forest) else _dense(form),
         one_output=_template("one_output.hpp").template if len(card.output_names) == 1 else "",
     )
+
+
+def _cut(bundle: Bundle) -> str:
+    """Just below the working point, so that the scores which lie on it pass in any precision."""
+    cut = bundle.working_point or 0.0
+    if bundle.card.output.needs_doubles:
+        return repr(cut)
+    return _float(float(np.nextafter(np.float32(cut), -1) if float(np.float32(cut)) > cut else cut))
 
 
 def _forest(forest: Forest) -> str:
@@ -156,8 +174,10 @@ def _forest(forest: Forest) -> str:
 def _dense(dense: Dense) -> str:
     scaling = dense.scaling
     lines = [
-        _array("float", name, getattr(scaling, name)) for name in ("centre", "factor", "softness")
+        _array("float", name, getattr(scaling, name))
+        for name in ("centre", "factor", "softness", "knee")
     ]
+    lines.append(_flag("has_knees", bool(scaling.knee.any())))
     lines.append(_std_array("int", "flagged", scaling.flagged.tolist()))
     calls = []
     for number, (weight, bias) in enumerate(zip(dense.weights, dense.biases, strict=True)):
@@ -179,6 +199,10 @@ def _dense(dense: Dense) -> str:
 
 def _template(name: str) -> Template:
     return Template((resources.files(__package__) / "templates" / name).read_text())
+
+
+def _flag(name: str, value: bool) -> str:
+    return f"inline constexpr bool {name} = {str(value).lower()};"
 
 
 def _array(kind: str, name: str, values: np.ndarray) -> str:

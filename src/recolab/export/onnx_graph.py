@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from recolab.data.matrix import Origin
 from recolab.export.probes import check_agreement, probe_inputs
 from recolab.models.bundle import Bundle
+from recolab.models.card import Card
 from recolab.models.dense import Dense
 from recolab.models.forest import Forest
-from recolab.models.output import Output
+from recolab.models.output import MAX_EXPONENT, Output
 from recolab.models.scaling import HARD_LIMIT, Scaling
 
 OPSETS = {"": 17, "ai.onnx.ml": 3}
@@ -21,11 +23,15 @@ CHECKED_ROWS = 1000
 
 
 class Graph:
-    """`graph("Add", x, 1.0)` adds a node and returns its output. Numbers become constants."""
+    """`graph("Add", x, 1.0)` adds a node and returns its output.
+
+    Numbers become constants, of the type `number`.
+    """
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.number: type = np.float32
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
@@ -34,9 +40,13 @@ class Graph:
         )
         return self.nodes[-1].output[0]
 
+    def continued_in(self, number: type, value: str) -> str:
+        self.number = number
+        return self("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(number)))
+
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
-        array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
+        array = array.astype(np.int64 if array.dtype.kind == "i" else self.number)
         self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
         return self.constants[-1].name
 
@@ -48,6 +58,7 @@ def write_onnx(bundle: Bundle, path: Path) -> str:
     data = to_onnx(bundle).SerializeToString()
     path.write_bytes(data)
     inputs = probe_inputs(bundle, CHECKED_ROWS)
+    inputs = inputs if bundle.card.origins else inputs.astype(np.float32)
     session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
     return check_agreement(
         bundle, inputs, session.run(None, {"features": inputs})[0], "ONNX Runtime"
@@ -56,22 +67,28 @@ def write_onnx(bundle: Bundle, path: Path) -> str:
 
 def to_onnx(bundle: Bundle) -> Any:
     graph, form, card = Graph(), bundle.form, bundle.card
-    is_missing = graph("Or", graph("IsNaN", "features"), graph("IsInf", "features"))
-    inputs = graph("Where", is_missing, np.nan, "features")
+    given = _from_origins(graph, card) if card.origins else "features"
+    is_missing = graph("Or", graph("IsNaN", given), graph("IsInf", given))
+    inputs = graph("Where", is_missing, np.nan, given)
     missing = graph("Cast", is_missing, to=TensorProto.FLOAT)
     if isinstance(form, Forest):
         raw = _forest(graph, form, inputs)
     elif isinstance(form, Dense):
         raw = _dense(graph, form, _scaled(graph, form.scaling, inputs, is_missing, missing))
-    values = _output(graph, card.output, raw, inputs)
     lacks_required = graph("Greater", graph("MatMul", missing, bundle.required[:, None] * 1.0), 0.0)
-    graph("Where", lacks_required, np.nan, values)
+    if card.output.needs_doubles:
+        raw, inputs = (graph.continued_in(np.float64, value) for value in (raw, inputs))
+    graph("Where", lacks_required, np.nan, _output(graph, card.output, raw, inputs))
     graph.nodes[-1].output[0] = "prediction"
 
-    def port(name: str, width: int) -> list[Any]:
-        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])]
+    def port(name: str, width: int, is_double: bool) -> list[Any]:
+        kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
+        return [helper.make_tensor_value_info(name, kind, ["rows", width])]
 
-    ports = port("features", len(card.features)), port("prediction", len(card.output_names))
+    ports = (
+        port("features", len(card.features), bool(card.origins)),
+        port("prediction", len(card.output_names), card.output.needs_doubles),
+    )
     model = helper.make_model(
         helper.make_graph(graph.nodes, "recolab", *ports, graph.constants),
         producer_name="recolab",
@@ -86,6 +103,13 @@ def to_onnx(bundle: Bundle) -> Any:
     facts |= card.model_dump(include={"classes", "run_id", "working_point"})
     helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})
     return model
+
+
+def _from_origins(graph: Graph, card: Card) -> str:
+    origins = [card.origins.get(name, Origin()) for name in card.features]
+    shifts, factors = np.array([(origin.shift, origin.factor) for origin in origins], float).T
+    graph.number = np.float64
+    return graph.continued_in(np.float32, graph("Mul", graph("Sub", "features", shifts), factors))
 
 
 def _forest(graph: Graph, forest: Forest, inputs: str) -> str:
@@ -115,6 +139,9 @@ def _forest(graph: Graph, forest: Forest, inputs: str) -> str:
 
 
 def _scaled(graph: Graph, scaling: Scaling, inputs: str, is_missing: str, missing: str) -> str:
+    if scaling.knee.any():
+        bent = graph("Asinh", graph("Div", inputs, np.where(scaling.knee > 0, scaling.knee, 1)))
+        inputs = graph("Where", graph("Greater", scaling.knee, 0.0), bent, inputs)
     z = graph("Mul", graph("Sub", inputs, scaling.centre), scaling.factor)
     z = graph("Clip", graph("Where", is_missing, 0.0, z), -HARD_LIMIT, HARD_LIMIT)
     squares = graph("Mul", graph("Mul", z, scaling.softness), z)
@@ -137,7 +164,7 @@ def _dense(graph: Graph, dense: Dense, values: str) -> str:
 
 
 def _output(graph: Graph, output: Output, raw: str, inputs: str) -> str:
-    values = graph("Add", graph("Mul", raw, output.scale), output.offset)
+    values = graph("Add", graph("Mul", raw, output.scale), output.offsets)
     if output.link == "softmax":
         values = graph("Softmax", values, axis=1)
     elif output.link == "sigmoid":  # ONNX Runtime's Sigmoid rounds small scores to zero
@@ -158,4 +185,4 @@ def _output(graph: Graph, output: Output, raw: str, inputs: str) -> str:
         )
         shift = graph("Gemm", share, np.r_[np.diff(shifts), 0][:, None], shifts[:1])
         values = graph("Add", values, shift)
-    return values
+    return graph("Exp", graph("Min", values, MAX_EXPONENT)) if output.exponential else values

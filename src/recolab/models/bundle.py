@@ -11,6 +11,7 @@ from recolab.base.errors import InputError
 from recolab.data.formulas.scope import Scope
 from recolab.data.frames import as_polars
 from recolab.data.matrix import input_matrix
+from recolab.data.seen import Seen
 from recolab.models.card import Card
 from recolab.models.dense import Dense
 from recolab.models.forest import Forest
@@ -21,8 +22,11 @@ Form = Forest | Dense | Wrapped
 
 @dataclass(frozen=True)
 class Bundle:
+    """`seen` is None for a model of format 1, which has no record of its rows."""
+
     form: Form
     card: Card
+    seen: Seen | None = None
 
     @property
     def features(self) -> list[str]:
@@ -46,11 +50,13 @@ class Bundle:
 
         The shape is (rows,), or (rows, classes) with more than two classes.
         """
-        columns = self._inputs(as_polars(frame, list(self.card.sources)), where)
-        return self.predict_matrix(input_matrix(columns))
+        return self.predict_matrix(self.matrix(as_polars(frame, list(self.card.sources)), where))
+
+    def matrix(self, frame: pl.DataFrame, where: str) -> np.ndarray:
+        return input_matrix(self._inputs(frame, where), self.card.origins)
 
     def predict_matrix(self, inputs: np.ndarray) -> np.ndarray:
-        """The same for finished inputs in the order of `features`, with NaN where missing."""
+        """The same for finished inputs, as `matrix` gives them."""
         if inputs.ndim != 2 or inputs.shape[1] != len(self.features):
             raise InputError(f"The model takes {len(self.features)} inputs, not {inputs.shape}.")
         if not len(inputs):

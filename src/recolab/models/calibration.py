@@ -5,12 +5,33 @@ import numpy as np
 MIN_ROWS_PER_KNOT = 30
 KNOT_GROWTH = 3.0
 EVEN_SEGMENTS = 4
+ROWS_PER_LOG_KNOT = 300
+MAX_LOG_KNOTS = 10
 
 
 def target_range(target: np.ndarray) -> tuple[float, float]:
     """Where the targets end, a few strays apart."""
     low, high = np.quantile(target, [0.002, 0.998])
     return float(low), float(high)
+
+
+def fit_log_calibration(
+    target: np.ndarray, logarithm: np.ndarray, weight: np.ndarray
+) -> tuple[list[float], list[float]]:
+    """Knots and shifts of a predicted logarithm, to the same end as `fit_calibration`.
+
+    The mean of a logarithm lies below the logarithm of the mean, by more where the spread is wide.
+    """
+    count = int(np.clip(len(target) // ROWS_PER_LOG_KNOT, 1, MAX_LOG_KNOTS))
+    shifts = {}
+    for rows in np.array_split(np.argsort(logarithm, kind="stable"), count):
+        residual = np.log(target[rows].clip(1e-300)) - logarithm[rows]
+        low, centre, high = np.quantile(residual, [0.1, 0.5, 0.9])
+        # A few wild events must not shift all others.
+        ratio = np.exp(residual.clip(max=centre + 2 * (high - low)))
+        mean = (ratio @ weight[rows]) / total if (total := weight[rows].sum()) > 0 else 0
+        shifts[float(np.median(logarithm[rows]))] = float(np.log(mean)) if mean > 0 else 0.0
+    return list(shifts), list(shifts.values())
 
 
 def fit_calibration(

@@ -9,6 +9,7 @@ from pydantic import Field
 from recolab.base.files import atomic, check_format_version
 from recolab.base.settings import Settings
 from recolab.data.dataset import Dataset
+from recolab.data.matrix import Origin
 from recolab.models.output import Output
 
 CARD = "bundle.json"
@@ -19,6 +20,7 @@ class Card(Settings):
     dataset: Dataset
     features: list[str] = Field(default_factory=list)
     sources: dict[str, str] = Field(default_factory=dict)
+    origins: dict[str, Origin] = Field(default_factory=dict)
     may_be_missing: list[str] = Field(default_factory=list)
     classes: list[str] = Field(default_factory=list)
     output: Output = Field(default_factory=Output)
@@ -33,6 +35,10 @@ class Card(Settings):
         if len(self.classes) > 2:
             return [f"prediction_{name}" for name in self.classes]
         return ["prediction"]
+
+    @property
+    def needs_doubles(self) -> bool:
+        return bool(self.origins) or self.output.needs_doubles
 
     @property
     def derived_inputs(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from recolab.base.report import Report
 from recolab.config import Config
 from recolab.data.dataset import Dataset
 from recolab.models.bundle import Bundle
-from recolab.models.calibration import fit_calibration, target_range
+from recolab.models.calibration import fit_calibration, fit_log_calibration, target_range
 from recolab.models.card import Card
 from recolab.models.output import Output
 from recolab.models.problem import Fitted, Problem, Reporter
@@ -37,17 +37,22 @@ def fit(config: Config, problem: Problem, report: Reporter | None = None) -> Fit
     table, holdout = problem.table, problem.holdout.index
     _check(fitted, table.inputs[holdout[:: 1 + len(holdout) // CHECKED_ROWS]])
 
-    gives_probabilities = config.model.kind == "estimator" and bool(table.classes)
-    output = Output() if gives_probabilities else problem.output
-    if config.target.calibrate:
-        inputs = table.inputs[holdout]
-        prediction = output(fitted.form(inputs), inputs)[:, 0]
-        knots, shifts = fit_calibration(table.target[holdout], prediction, table.weight[holdout])
+    output = problem.output
+    if config.model.kind == "estimator" and table.classes:
+        output = (
+            output.model_copy(update={"probabilities": True}) if output.class_shifts else Output()
+        )
+    if config.target.calibrate or output.exponential:
+        inputs, plain = table.inputs[holdout], output.model_copy(update={"exponential": False})
+        calibration = fit_log_calibration if output.exponential else fit_calibration
+        values = plain(fitted.form(inputs), inputs)[:, 0]
+        knots, shifts = calibration(table.target[holdout], values, table.weight[holdout])
         output = output.model_copy(update={"knots": knots, "shifts": shifts})
     learnt = table.target[problem.train.index]
     card = Card(
         features=table.features,
         sources=table.sources,
+        origins=dict(table.origins),
         may_be_missing=[
             name for name, m in zip(table.features, table.has_missing, strict=True) if m
         ],

@@ -6,6 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from recolab.base.settings import Settings
+from recolab.data.matrix import MAX_OFFSET
+
+MAX_EXPONENT = 700.0
 
 
 class Baseline(Settings):
@@ -21,25 +24,47 @@ class Baseline(Settings):
 
 
 class Output(Settings):
-    """link(raw * scale + offset), times the baseline, plus the calibration's shift.
+    """link(raw * scale + offset + class_shifts), times the baseline, plus the calibration's shift.
 
-    The shift is linear between `knots` and constant beyond them.
+    The shift is linear between `knots` and constant beyond them. Where the form has learnt the
+    target's logarithm, the result is `exponential`. Where it gives `probabilities`, their
+    logarithms take the place of the raw outputs.
     """
 
     link: Literal["identity", "sigmoid", "softmax"] = "identity"
     scale: float = 1.0
     offset: float = 0.0
+    class_shifts: list[float] = Field(default_factory=list)
+    probabilities: bool = False
+    exponential: bool = False
     baseline: Baseline | None = None
     knots: list[float] = Field(default_factory=list)
     shifts: list[float] = Field(default_factory=list)
 
     def __call__(self, raw: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-        values = linked(raw * self.scale + self.offset, self.link)
+        if self.probabilities:
+            logarithm, complement = (np.log(np.maximum(p, 1e-300)) for p in (raw, 1 - raw))
+            raw = logarithm - complement if self.link == "sigmoid" else logarithm
+        values = linked(raw * self.scale + self.offsets, self.link)
         if self.baseline:
             values *= self.baseline(inputs[:, [self.baseline.input]])
         if self.knots:
             values += np.interp(values, self.knots, self.shifts)
-        return values
+        return np.exp(np.minimum(values, MAX_EXPONENT)) if self.exponential else values
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return np.add(self.class_shifts or 0.0, self.offset)
+
+    @property
+    def needs_doubles(self) -> bool:
+        """Whether float32 would round different predictions to the same value."""
+        if self.link != "identity":
+            # A probability near 1 has few digits left; one near 0 has all.
+            return max(self.class_shifts, default=0) > 5
+        if self.exponential:
+            return abs(self.offset) + 5 * self.scale > 80
+        return abs(self.offset) > MAX_OFFSET * self.scale or not 1e-30 < self.scale < 1e30
 
 
 def linked(values: np.ndarray, link: str) -> np.ndarray:

@@ -16,6 +16,7 @@ HARD_LIMIT = 1e6
 class Scaling:
     """z = (x - centre) * factor, then z / sqrt(1 + softness * z²).
 
+    Where `knee` is above 0, asinh(x / knee) takes the place of x: a logarithm that passes zero.
     A missing value becomes 0. Each input in `flagged` gets a further column, 1 where it is missing.
     """
 
@@ -23,19 +24,22 @@ class Scaling:
     factor: np.ndarray
     softness: np.ndarray
     flagged: np.ndarray
+    knee: np.ndarray
 
     @property
     def width(self) -> int:
         return len(self.centre) + len(self.flagged)
 
     def check(self, n_inputs: int) -> None:
-        is_sound = len(self.centre) == len(self.factor) == len(self.softness) == n_inputs
+        is_sound = {*map(len, (self.centre, self.factor, self.softness, self.knee))} == {n_inputs}
         if not is_sound or not ((self.flagged >= 0) & (self.flagged < n_inputs)).all():
             raise InputError("The model's input scaling is damaged.")
 
     def __call__(self, inputs: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         scaled = np.empty((len(inputs), self.width), np.float32) if out is None else out
-        _scale(inputs, self.centre, self.factor, self.softness, self.flagged, scaled)
+        _scale(
+            _bent(inputs, self.knee), self.centre, self.factor, self.softness, self.flagged, scaled
+        )
         return scaled
 
     def of_rows(self, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -46,8 +50,15 @@ class Scaling:
         return scaled
 
 
-def fit_scaling(inputs: np.ndarray, rows: np.ndarray, method: str) -> Scaling:
-    sample = inputs[rows[:: 1 + len(rows) // SAMPLE_ROWS]]
+def fit_scaling(
+    inputs: np.ndarray, rows: np.ndarray, method: str, logarithm: np.ndarray | None = None
+) -> Scaling:
+    """Where the target of `rows` is a `logarithm`, an input becomes one if that fits better."""
+    step = 1 + len(rows) // SAMPLE_ROWS
+    sample, knees = inputs[rows[::step]], np.zeros(inputs.shape[1], np.float32)
+    if logarithm is not None:
+        knees[:] = [_knee(column, logarithm[::step]) for column in sample.T]
+    sample = _bent(sample, knees)
     centres, spreads = np.array([_centre_and_spread(column, method) for column in sample.T]).T
     is_flagged = np.zeros(inputs.shape[1], bool)
     for start in range(0, len(rows), 10_000):
@@ -58,7 +69,28 @@ def fit_scaling(inputs: np.ndarray, rows: np.ndarray, method: str) -> Scaling:
         factors.astype(np.float32),
         np.full(len(centres), SOFT_LIMIT**-2 if method == "robust" else 0, np.float32),
         np.flatnonzero(is_flagged),
+        knees,
     )
+
+
+def _knee(column: np.ndarray, logarithm: np.ndarray) -> float:
+    filled = np.isfinite(column)
+    values, aim = column[filled].astype(np.float64), logarithm[filled]
+    if len(values) < 2 or not np.ptp(values) or not np.ptp(aim):
+        return 0.0
+    knee = max(float(np.quantile(np.abs(values[values != 0]), 0.002)) / 2, 1e-30)
+    # Below zero an input is noise, and there is nothing to resolve within that.
+    knee = max(knee, -float(np.quantile(values, 0.002)))
+    plain, bent = (abs(np.corrcoef(x, aim)[0, 1]) for x in (values, np.arcsinh(values / knee)))
+    return knee if bent > plain + 0.01 else 0.0
+
+
+def _bent(inputs: np.ndarray, knee: np.ndarray) -> np.ndarray:
+    if not knee.any():
+        return inputs
+    bent, chosen = inputs.copy(), knee > 0
+    bent[:, chosen] = np.arcsinh(inputs[:, chosen] / knee[chosen].astype(np.float64))
+    return bent
 
 
 def _centre_and_spread(column: np.ndarray, method: str) -> tuple[float, float]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from recolab.base.errors import InputError
 from recolab.base.files import atomic
+from recolab.data.seen import Seen
 from recolab.models.bundle import Bundle, Form
 from recolab.models.card import CARD, FORMAT, load_card
 from recolab.models.dense import Dense
@@ -17,7 +18,7 @@ from recolab.models.forest import Forest
 from recolab.models.scaling import Scaling
 from recolab.models.wrapped import Wrapped, dump_estimator, load_estimator
 
-ARRAYS, ESTIMATOR = "arrays.npz", "estimator.skops"
+ARRAYS, ESTIMATOR, SEEN = "arrays.npz", "estimator.skops", "seen_rows.npz"
 
 
 def save_bundle(bundle: Bundle, folder: Path) -> None:
@@ -32,6 +33,8 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
         if isinstance(form, Wrapped):
             (draft / ESTIMATOR).write_bytes(dump_estimator(form.estimator))
         np.savez(draft / ARRAYS, allow_pickle=False, **arrays)
+        if bundle.seen:
+            np.savez(draft / SEEN, allow_pickle=False, **_arrays(bundle.seen))
         header = {"format": FORMAT, "form": type(form).__name__.lower()}
         (draft / CARD).write_text(json.dumps(header | bundle.card.model_dump(), indent=1))
 
@@ -44,20 +47,25 @@ def load_bundle(folder: Path) -> Bundle:
         with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
             form = _form(kind, arrays, folder)
         form.check(len(card.features))
+        seen = None
+        if (folder / SEEN).exists():
+            with np.load(folder / SEEN, allow_pickle=False) as arrays:
+                seen = Seen(arrays["by_inputs"], arrays["by_place"], float(arrays["chance"]))
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"The model in {folder} is damaged: {reason}") from error
-    return Bundle(form, card)
+    return Bundle(form, card, seen)
 
 
-def _arrays(holder: Forest | Scaling) -> dict[str, np.ndarray]:
+def _arrays(holder: Forest | Scaling | Seen) -> dict[str, np.ndarray]:
     return {field.name: getattr(holder, field.name) for field in fields(holder)}
 
 
 def _form(kind: str, arrays: Any, folder: Path) -> Form:
     if kind == "forest":
         return Forest(**arrays)
-    scaling = Scaling(*(arrays[field.name] for field in fields(Scaling)))
+    stored = {field.name: arrays[field.name] for field in fields(Scaling) if field.name in arrays}
+    scaling = Scaling(**{"knee": np.zeros_like(arrays["centre"])} | stored)  # format 1 has none
     if kind == "wrapped":
         return Wrapped(scaling, load_estimator((folder / ESTIMATOR).read_bytes()))
     layers = range(sum(name.startswith("weight") for name in arrays))

@@ -16,7 +16,7 @@ from recolab.base.errors import InputError, RecolabError
 from recolab.base.executor import WorkerLost
 from recolab.base.files import atomic, digest
 from recolab.base.progress import note, progress
-from recolab.base.report import Report
+from recolab.base.report import Report, expendable
 from recolab.config import Config, Search
 from recolab.data.table import Table
 from recolab.evaluation.metrics import objective
@@ -24,7 +24,7 @@ from recolab.folds import plain_split
 from recolab.pipeline import Tables
 from recolab.search import plots
 from recolab.search.grid import run_one
-from recolab.search.journal import Journal
+from recolab.search.journal import Journal, continued
 from recolab.search.launch import Launch, Point
 from recolab.search.space import Space
 from recolab.search.worker import Plan, trial_name, trial_record, work
@@ -43,17 +43,21 @@ MAX_IDLE_LAUNCHES = 3
 def search(point: Point, launch: Launch, tables: Tables) -> str:
     """Run or continue a search, and return its winner's run id."""
     settings = point.config.search or Search(space={})
-    space = _space(point, settings)
+    given = _space(point, settings)
+    space = given if settings.sampler == "grid" else given.with_real_ranges()
     if settings.trials is None and settings.minutes is None and settings.sampler != "grid":
         settings = settings.model_copy(update={"trials": DEFAULT_TRIALS})
     table = tables.of(space.base)
-    plain_split(space.base, table)  # a fault in the target settings would fail every trial
+    # Now, since a fault in the target settings would fail every trial.
+    is_logarithm = plain_split(space.base, table).problem.output.exponential
     metric = f"val/{objective(settings.metric, table)}"
     name = settings.name or f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     folder = work_folder() / "studies" / name
     with _only_driver(folder, name):
-        journal = Journal(folder)
-        journal.check_same(name, _identity(space, table, metric))
+        identity = _identity(given, table, metric)
+        identity |= {"target scale": "log"} if is_logarithm else {}
+        identity |= {} if repr(space.axes) == repr(given.axes) else {"ranges": "real"}
+        journal = continued(folder, identity)
         if "key" not in journal.study.user_attrs:
             journal.study.set_user_attr("key", uuid.uuid4().hex)
         key, deadline = (
@@ -165,7 +169,9 @@ def _conclude(plan: Plan, journal: Journal, launch: Launch, tables: Tables, pare
     winner = _winner(plan, journal, best, config, launch, tables)
     with atomic(plan.folder / "winner.yaml") as draft:
         draft.write_text(config_yaml(config))
-    report = plots.search_report(journal.study, trials, plan.space, plan.metric)
+    report = Report()
+    with expendable("the search's plots"):
+        report = plots.search_report(journal.study, trials, plan.space, plan.metric)
     metrics = {
         plan.metric: best.user_attrs["result"]["metrics"][plan.metric],
         "trials": len(trials),

@@ -8,7 +8,7 @@ from recolab import pipeline
 from recolab.base.errors import RecolabError
 from recolab.base.executor import Executor, WorkerLost, caught
 from recolab.base.progress import note
-from recolab.base.report import Report
+from recolab.base.report import Report, expendable
 from recolab.config import Config
 from recolab.folds import FoldResult, one_of_folds, run_fold
 from recolab.search.launch import Launch, Point
@@ -92,7 +92,10 @@ def _grid(configs: list[Config], executor: Executor, tables: pipeline.Tables) ->
         for c, o in zip(configs, outcomes, strict=True)
         if isinstance(o, Failure)
     ]
-    post(parent.closed("FAILED" if failures else "FINISHED"), _overlay(ids))
+    report = Report()
+    with expendable("the grid's plots"):
+        report = _overlay(ids)
+    post(parent.closed("FAILED" if failures else "FINISHED"), report)
     sync()
     if failures:
         failed, error = failures[0]

@@ -11,9 +11,11 @@ from optuna.trial import FrozenTrial, TrialState
 
 from recolab.base.errors import InputError
 from recolab.base.files import check_format_version, digest
+from recolab.base.progress import note
 from recolab.search.space import Space
 
-FORMAT = 1
+FORMAT = 2
+CHANGED_SINCE_FORMAT_1 = {"data", "target scale", "ranges"}
 RANDOM_TRIALS = 6
 MAX_REDRAWS = 1000
 
@@ -37,19 +39,6 @@ class Journal:
             self.study = optuna.create_study(
                 storage=storage, study_name="search", load_if_exists=True
             )
-
-    def check_same(self, name: str, identity: dict[str, str]) -> None:
-        """Refuse to continue a study that was begun on something else."""
-        stored = self.study.user_attrs.get("identity")
-        if stored is None:
-            self.study.set_user_attr("identity", identity | {"format": FORMAT})
-            return
-        check_format_version(f"The search {name!r}", stored["format"], FORMAT)
-        for part, value in identity.items():
-            if stored[part] != value:
-                raise InputError(
-                    f"The search {name!r} was begun with other {part}. Choose another search.name."
-                )
 
     def trials(self, *states: TrialState) -> list[FrozenTrial]:
         trials = self.study.get_trials(deepcopy=False, states=states or None)
@@ -123,6 +112,36 @@ class Journal:
         if text and not text.endswith(b"\n"):
             with self.path.open("r+b") as file:
                 file.truncate(text.rfind(b"\n") + 1)
+
+
+def continued(folder: Path, identity: dict[str, str]) -> Journal:
+    """The study in this folder, unless it was begun on something else."""
+    journal, name = Journal(folder), folder.name
+    stored = journal.study.user_attrs.get("identity")
+    if stored is None:
+        journal.study.set_user_attr("identity", identity | {"format": FORMAT})
+        return journal
+    check_format_version(f"The search {name!r}", stored["format"], FORMAT)
+    parts = [part for part in stored | identity if part != "format"]
+    changed = [part for part in parts if stored.get(part) != identity.get(part)]
+    if changed and stored["format"] == 1 and set(changed) <= CHANGED_SINCE_FORMAT_1:
+        return _migrated(journal, identity)
+    if changed:
+        raise InputError(
+            f"The search {name!r} was begun with other {changed[0]}. Choose another search.name."
+        )
+    return journal
+
+
+def _migrated(old: Journal, identity: dict[str, str]) -> Journal:
+    """Old and new scores would not compare, so the old points are tried again, the best first."""
+    trials = sorted(old.trials(TrialState.COMPLETE), key=lambda trial: trial.values[0])
+    kept = old.path.rename(old.path.with_name("journal-format1.log"))
+    note(f"The splits or ranges differ from those in {kept}, so its points are tried again.")
+    journal = continued(old.path.parent, identity)
+    for trial in trials:
+        journal.study.enqueue_trial(trial.params)
+    return journal
 
 
 def _random_points(space: Space, seed: int) -> Any:

@@ -9,10 +9,11 @@ import polars as pl
 import yaml
 
 from recolab.base.errors import InputError
-from recolab.base.files import atomic, check_output
+from recolab.base.files import atomic
 from recolab.base.progress import note
-from recolab.base.report import Report
+from recolab.base.report import Report, expendable
 from recolab.config import Config
+from recolab.data.outputs import claimed
 from recolab.evaluation.metrics import direction, objective
 from recolab.pipeline import Tables
 from recolab.search.candidates import Candidates, Effort
@@ -34,29 +35,28 @@ class Selected:
     run_id: str
 
 
-def select(launch: Launch) -> Selected:
+def select(launch: Launch, force: bool = False) -> Selected:
     if len(launch.points) > 1:
         raise InputError("A selection takes one config, not a grid.")
     started, config, tables = time.time(), launch.points[0].config, Tables()
     table = tables.of(config)
     output = Path(config.selection.output or f"{run_name(config)}_selected.yaml")
-    check_output(output, map(Path, table.files))
     metric = objective(config.selection.metric, table)
-    candidates = Candidates(config, tables, metric, launch)
-    (everything,) = candidates.statistics([table.features])
-    steps = forward(config, table.features, candidates, everything)
-
-    chosen = steps["feature"].to_list()
-    text = yaml.safe_dump({"columns": chosen}, allow_unicode=True)
-    with atomic(output) as draft:
+    with claimed("select", [output], list(map(Path, table.files)), force), atomic(output) as draft:
+        candidates = Candidates(config, tables, metric, launch)
+        (everything,) = candidates.statistics([table.features])
+        steps = forward(config, table.features, candidates, everything)
+        chosen = steps["feature"].to_list()
+        text = yaml.safe_dump({"columns": chosen}, allow_unicode=True)
         draft.write_text(f"# Chosen by recolab select, the most useful first.\n{text}")
 
     from recolab.search.plots import selection_figures
     from recolab.tracking.upload import run_id
 
     series = {f"cv/{name}": list(enumerate(steps[name], 1)) for name in steps.columns[1:]}
-    figures = selection_figures(steps, everything, metric)
-    report = Report({"n_features": len(chosen)}, series, {"steps": steps}, figures)
+    report = Report({"n_features": len(chosen)}, series, {"steps": steps})
+    with expendable("the selection's plots"):
+        report |= Report(figures=selection_figures(steps, everything, metric))
     report |= Report(everything).under("all_features")
     record = describe(
         config, table, report, "selection", name=f"{run_name(config)} selection", started=started

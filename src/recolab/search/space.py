@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 from recolab.base.errors import InputError
@@ -11,6 +12,8 @@ from recolab.config import Config, Model, Parameter
 
 Values = dict[str, Any]
 MAX_GRID = 10_000
+# scikit-learn's real-valued options, which our schema does not type.
+REAL_OPTIONS = "C gamma epsilon coef0 tol reg_param shrinkage p ccp_alpha min_impurity_decrease"
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,29 @@ class Space:
                     raise InputError(
                         f"search.space.{key} depends on {other}, which must come before it."
                     )
-            for model in self.models or [None]:
-                context = {} if model is None else {"model": model}
-                if model is None or model in _listed(axis.when.get("model", model)):
-                    for value in axis.choices or (axis.low, axis.high):
-                        self.config(context | {key: value})
+            for context in self._contexts(axis):
+                for value in axis.choices or (axis.low, axis.high):
+                    self.config(context | {key: value})
+
+    def with_real_ranges(self) -> "Space":
+        """A range between whole numbers is real-valued if its key is."""
+        real = {
+            key: axis.model_copy(update={"low": float(axis.low), "high": float(axis.high)})
+            for key, axis in self.axes.items()
+            if isinstance(axis.low, int) and isinstance(axis.high, int) and self._is_real(key, axis)
+        }
+        return replace(self, axes=self.axes | real)
+
+    def _is_real(self, key: str, axis: Parameter) -> bool:
+        if key.startswith("model.options."):
+            return key.split(".")[-1] in REAL_OPTIONS.split() or (axis.low, axis.high) == (0, 1)
+        configs = (self.config(context | {key: axis.high}) for context in self._contexts(axis))
+        return all(isinstance(attrgetter(key)(config), float) for config in configs)
+
+    def _contexts(self, axis: Parameter) -> list[Values]:
+        """The models that an axis applies to."""
+        names = [name for name in self.models if name in _listed(axis.when.get("model", name))]
+        return [{"model": name} for name in names] if self.models else [{}]
 
     def config(self, values: Values) -> Config:
         name = values.get("model", self.base.model_name)

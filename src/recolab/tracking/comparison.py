@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from recolab.base.errors import InputError, unknown
-from recolab.evaluation.bootstrap import Difference, paired_difference
-from recolab.evaluation.metrics import direction, scorer
+from recolab.base.files import digest
+from recolab.evaluation.bootstrap import Difference
+from recolab.evaluation.metrics import direction
+from recolab.evaluation.pairing import common_rows, paired
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 from recolab.tracking.store import connected, search
@@ -64,7 +66,10 @@ class Group:
         runs = [run for run in self.ranked[: count + 1] if run.has_model]
         if split not in ("val", "test") or name not in PAIRED or runs[:1] != self.ranked[:1]:
             return {}
-        return {run.run_id: paired(run, runs[0], self.metric) for run in runs[1:]}
+        return {
+            run.run_id: paired(name, *common_rows(run.judged(split), runs[0].judged(split)))
+            for run in runs[1:]
+        }
 
     def overlay(self) -> "Figure":
         from recolab.evaluation.run_plots import overlay
@@ -77,10 +82,18 @@ class Group:
         )
 
 
-def paired(first: Run, second: Run, metric: str) -> Difference:
-    split, name = metric.split("/", 1)
-    one, other = first.judged(split), second.judged(split)
-    return paired_difference(scorer(name, one), scorer(name, other), one.frame["event"].to_numpy())
+def same_rows(first: Run, second: Run, split: str) -> bool:
+    """Whether they were judged on the same rows. Of the inputs that they share, one must agree."""
+    one, other = (
+        dict(mark.split(":") for mark in run.tags.get(Tag.INPUTS, "").split())
+        for run in (first, second)
+    )
+    agree = [one[name] == other[name] for name in one.keys() & other.keys()]
+    return _data(first, split) == _data(second, split) and (any(agree) or not agree)
+
+
+def _data(run: Run, split: str) -> str:
+    return run.tags.get(Tag.data(split), run.run_id)
 
 
 def list_runs(experiment: str | None = None, trials: bool = False) -> list[Run]:
@@ -96,8 +109,11 @@ def list_runs(experiment: str | None = None, trials: bool = False) -> list[Run]:
         return [Run(client, run) for run in sorted(found, key=lambda run: -run.info.start_time)]
 
 
-def rank(runs: Sequence[Run], metric: str | None = None) -> list[Group]:
-    """One group for each set of judged rows, that of the first rankable run first."""
+def rank(runs: Sequence[Run], metric: str | None = None, sign: int | None = None) -> list[Group]:
+    """One group for each set of judged rows, that of the first rankable run first.
+
+    `sign` is 1 where a lower value is better and -1 where a higher one is.
+    """
     if not runs:
         raise InputError("The store has no runs to compare.")
     known = {
@@ -110,21 +126,26 @@ def rank(runs: Sequence[Run], metric: str | None = None) -> list[Group]:
     split = "test" if metric and metric.startswith("test/") else "val"
     by_data: dict[str, list[Run]] = {}
     for run in runs:
-        by_data.setdefault(run.tags.get(Tag.data(split), run.run_id), []).append(run)
+        data = _data(run, split)
+        while data in by_data and not same_rows(run, by_data[data][0], split):
+            data = digest(data)
+        by_data.setdefault(data, []).append(run)
     groups = [
-        _ranked(data, members, metric or f"val/{members[0].tags.get(Tag.METRIC)}")
+        _ranked(data, members, metric or f"val/{members[0].tags.get(Tag.METRIC)}", sign)
         for data, members in by_data.items()
     ]
     return sorted(groups, key=lambda group: not group.ranked)
 
 
-def _ranked(data: str, runs: list[Run], metric: str) -> Group:
+def _ranked(data: str, runs: list[Run], metric: str, sign: int | None) -> Group:
     good: list[Run] = []
     bad: list[Run] = []
     for run in runs:
         (good if run.state == "finished" and is_measured(run, metric) else bad).append(run)
     # In a tie, a run with a model comes before the trial that it repeats.
-    good.sort(key=lambda run: (direction(metric) * run.metrics[metric], not run.has_model))
+    good.sort(
+        key=lambda run: ((sign or direction(metric)) * run.metrics[metric], not run.has_model)
+    )
     return Group(data, metric, good, bad)
 
 

@@ -1,17 +1,25 @@
 """What a run must show before it may become the champion."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from recolab.base.errors import unknown
+from recolab.base.errors import InputError, unknown
 from recolab.config import Gates, Limit
+from recolab.evaluation.bootstrap import Difference
 from recolab.evaluation.metrics import direction
-from recolab.tracking.comparison import PAIRED, is_measured, paired
+from recolab.evaluation.pairing import against_constant, common_rows, paired
+from recolab.evaluation.predictions import Predictions
+from recolab.tracking.comparison import PAIRED, is_measured, same_rows
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
 # Real metrics, which a run may lack. A missing one of these fails its gate; any other is a slip.
 LIMITED = [*PAIRED, "a", "b", "c", "a_tilde_error", "fit_valid", "fit_chi2"]
+MIN_COMPARED_ROWS = 50
+
+Rescorer = Callable[[Run, Run], Predictions]
+"""A champion's predictions for those of a candidate's test rows that it has not learnt from."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,7 @@ class Verdict:
     detail: str
 
 
-def judge(run: Run, gates: Gates, champion: Run | None) -> list[Verdict]:
+def judge(run: Run, gates: Gates, champion: Run | None, rescore: Rescorer) -> list[Verdict]:
     name = (gates.metric or run.tags.get(Tag.METRIC, "")).removeprefix("test/")
     if gates.metric and name not in PAIRED:
         raise unknown("metric", gates.metric, PAIRED, "the gates")
@@ -38,9 +46,22 @@ def judge(run: Run, gates: Gates, champion: Run | None) -> list[Verdict]:
         )
     ]
     verdicts += [_within(run, metric, limit) for metric, limit in gates.limits.items()]
+    if not absent:
+        verdicts.append(_beats_constant(run))
     if champion is not None and not absent:
-        verdicts.append(_against(run, champion, f"test/{name}"))
+        verdicts.append(_against(run, champion, name, rescore))
     return verdicts
+
+
+def _beats_constant(run: Run) -> Verdict:
+    """On both splits, which luck does once in a thousand times. Outliers can drown one metric."""
+    ranked_by = run.tags[Tag.METRIC]
+    for name in [ranked_by, *["rmse"] * (ranked_by == "mape")]:
+        found = {split: against_constant(name, run.judged(split)) for split in ("val", "test")}
+        if passed := all(direction(name) * d.value < 0 and d.beyond_noise for d in found.values()):
+            break
+    detail = ", ".join(_described(f"{split}/{name}", d) for split, d in found.items())
+    return Verdict("better than a constant", passed, detail)
 
 
 def _within(run: Run, metric: str, limit: Limit) -> Verdict:
@@ -57,16 +78,26 @@ def _within(run: Run, metric: str, limit: Limit) -> Verdict:
     return Verdict(gate, passed, f"{value:.4g}")
 
 
-def _against(run: Run, champion: Run, metric: str) -> Verdict:
+def _against(run: Run, champion: Run, name: str, rescore: Rescorer) -> Verdict:
     gate = "not worse than the champion"
     if not champion.has_model:
         return Verdict(gate, False, f"the champion's run is {champion.state}")
-    if run.tags[Tag.data("test")] != champion.tags.get(Tag.data("test")):
-        return Verdict(gate, False, "the champion was tested on other data")
-    difference = paired(run, champion, metric)
-    is_better = direction(metric) * difference.value <= 0
-    within_noise = (
-        difference.error >= 0 and not difference.beyond_noise
-    )  # a NaN error passes nothing
-    detail = f"{metric} differs by {difference.value:+.3g} ± {difference.error:.2g}"
-    return Verdict(gate, is_better or within_noise, detail)
+    is_same, tested = same_rows(run, champion, "test"), run.judged("test")
+    try:
+        ours, theirs = common_rows(
+            tested, champion.judged("test") if is_same else rescore(champion, run)
+        )
+    except InputError as error:
+        return Verdict(gate, False, f"the champion cannot be scored on the run's data: {error}")
+    rows = f"{len(ours.frame):,} of the {len(tested.frame):,} test rows"
+    if len(ours.frame) < min(MIN_COMPARED_ROWS, len(tested.frame)):
+        return Verdict(gate, False, f"only {rows} are new to the champion")
+    difference = paired(name, ours, theirs)
+    is_better = direction(name) * difference.value <= 0
+    is_noise = difference.error >= 0 and not difference.beyond_noise  # a NaN error passes nothing
+    detail = _described(f"test/{name}", difference)
+    return Verdict(gate, is_better or is_noise, detail if is_same else f"{detail} on {rows}")
+
+
+def _described(metric: str, difference: Difference) -> str:
+    return f"{metric} differs by {difference.value:+.3g} ± {difference.error:.2g}"

@@ -6,14 +6,16 @@ no finished model.
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from recolab.base.files import atomic, check_format_version, digest
-from recolab.base.report import Report
+from recolab.base.report import Report, expendable
 from recolab.data.writers import write_table
 from recolab.models.bundle import Bundle
 from recolab.models.storage import save_bundle
@@ -33,11 +35,17 @@ def post(
     texts: Mapping[str, str] | None = None,
     predictions: Mapping[str, pl.DataFrame] | None = None,
     bundle: Bundle | None = None,
+    failures: Sequence[str] = (),
 ) -> None:
     with atomic(outbox() / f"{time.time_ns()}-{record.key}") as folder:
         artifacts = folder / "artifacts"
         artifacts.mkdir(parents=True)
-        write_report(report or Report(), artifacts)
+        failures = list(failures)
+        for path, write in report_files(report or Report(), artifacts).items():
+            with expendable(path.name, failures):
+                write(path)
+        if failures:
+            (artifacts / "failures.txt").write_text("\n".join(failures))
         for name, text in (texts or {}).items():
             (artifacts / name).write_text(text)
         for split, frame in (predictions or {}).items():
@@ -49,12 +57,18 @@ def post(
         )
 
 
-def write_report(report: Report, folder: Path) -> None:
-    for name, table in report.tables.items():
-        write_table([table], folder / f"{storable(name)}.csv")
-    for name, figure in report.figures.items():
-        with atomic(folder / f"{storable(name)}.png") as draft:
-            figure.savefig(draft, dpi=100, pil_kwargs={"compress_level": 2})
+def report_files(report: Report, folder: Path) -> dict[Path, Callable[[Path], None]]:
+    """Each table's and figure's file, and what writes it."""
+    keys = storable([*report.tables, *report.figures])
+    return {
+        **{folder / f"{keys[n]}.csv": partial(write_table, [t]) for n, t in report.tables.items()},
+        **{folder / f"{keys[n]}.png": partial(_draw, f) for n, f in report.figures.items()},
+    }
+
+
+def _draw(figure: Any, path: Path) -> None:
+    with atomic(path) as draft:
+        figure.savefig(draft, dpi=100, pil_kwargs={"compress_level": 2})
 
 
 def waiting() -> Iterator[tuple[Path, Record]]:

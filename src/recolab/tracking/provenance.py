@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from recolab.base.references import put_into
 from recolab.base.report import Report
 from recolab.config import Config, Estimator
 from recolab.data.table import Table
@@ -28,10 +29,11 @@ def describe(
     tags = {
         Tag.KIND: kind,
         Tag.DATASET: config.dataset.name,
-        Tag.METRIC: default_metric(table.target, table.classes),
+        Tag.METRIC: default_metric(table),
         Tag.FINGERPRINT: table.fingerprint,
         Tag.FOLDER: str(Path.cwd()),
         **{Tag.data(split): table.judged_on(table.rows(split)) for split in ("val", "test")},
+        Tag.INPUTS: " ".join(table.input_marks),
     }
     data = {
         "name": data_name(config),
@@ -86,7 +88,7 @@ def _flattened(value: Any, key: str) -> Iterator[tuple[str, str]]:
 
 
 def config_yaml(config: Config) -> str:
-    """Every resolved value, as a file that works in a config folder's `experiment/`."""
+    """Every value, as a file that works in a config folder's `experiment/`."""
     model = config.model
     option = (
         model.method
@@ -95,6 +97,7 @@ def config_yaml(config: Config) -> str:
     )
     defaults = [{"override /dataset": config.dataset.name}, {"override /model": option}]
     values = config.model_dump(mode="json", exclude={"search", "selection", "run_name"})
+    put_into(values["dataset"], config.references)
     text = yaml.safe_dump({"defaults": defaults} | values, sort_keys=False, allow_unicode=True)
     return f"# @package _global_\n{text}"
 

@@ -26,8 +26,9 @@ def save_pyfunc(bundle: Path, folder: Path, run_id: str) -> None:
     from mlflow.types.schema import Array, ColSpec, DataType, Schema, TensorSpec
 
     card = load_card(bundle)
-    # All doubles: over REST, 3.7 in an integer column would silently become 3.
+    # Doubles: over REST, 3.7 in an integer column would silently become 3.
     types = {"number": DataType.double, "list": Array(DataType.double), "text": DataType.string}
+    types["long"] = DataType.long  # a double would round these
     inputs = Schema([ColSpec(types[kind], name) for name, kind in card.sources.items()])
     shape = (-1, len(card.classes)) if len(card.classes) > 2 else (-1,)
     warnings.filterwarnings("ignore", ".*An input example was not provided")

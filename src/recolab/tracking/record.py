@@ -3,9 +3,12 @@
 import re
 import time
 import uuid
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from recolab.base.files import digest
 from recolab.base.report import Series
 
 
@@ -15,6 +18,7 @@ class Tag:
     METRIC = "recolab.metric"
     DATASET = "recolab.dataset"
     FINGERPRINT = "recolab.data_fingerprint"
+    INPUTS = "recolab.input_marks"
     WINNER = "recolab.winner"
     FOLDER = "recolab.working_directory"
     OUTCOME = "recolab.outcome"
@@ -45,11 +49,25 @@ class Record:
         return replace(self, status=status, ended=time.time(), **fields)
 
 
-def storable(name: str) -> str:
+def storable(names: Iterable[str]) -> dict[str, str]:
+    """A different key for each name. Those that would be cleaned to the same one get a hash.
+
+    >>> list(storable(["auc_pi+", "auc_pi±", "auc_K+"]).values())
+    ['auc_pi__085368', 'auc_pi__173243', 'auc_K_']
+    """
+    keys = {name: _cleaned(name) for name in names}
+    counts = Counter(keys.values())
+    return {
+        name: key if counts[key] == 1 or key == name else f"{key}_{digest(name)[:6]}"
+        for name, key in keys.items()
+    }
+
+
+def _cleaned(name: str) -> str:
     """A name that MLflow accepts and that stays inside its folder as a path.
 
-    >>> storable("test/efficiency_by_p [GeV/c]"), storable("../x")
+    >>> _cleaned("test/efficiency_by_p [GeV/c]"), _cleaned("../x")
     ('test/efficiency_by_p _GeV/c_', '__/x')
     """
     parts = (re.sub(r"^\.+$", "__", re.sub(r"[^\w. -]", "_", part)) for part in name.split("/"))
-    return "/".join(part or "_" for part in parts)[:240]
+    return "/".join(part or "_" for part in parts)[:230]

@@ -12,7 +12,7 @@ from mlflow.exceptions import MlflowException
 
 from recolab.base.errors import InputError, RecolabError, unknown
 from recolab.config import Gates
-from recolab.tracking.gates import Verdict, judge
+from recolab.tracking.gates import Rescorer, Verdict, judge
 from recolab.tracking.lease import lease
 from recolab.tracking.provenance import user_name
 from recolab.tracking.runs import Run
@@ -40,6 +40,7 @@ def promote(
     run: Run,
     name: str,
     gates: Gates,
+    rescore: Rescorer,
     reason: str = "",
     override: bool = False,
     show: Callable[[list[Verdict]], None] = lambda verdicts: None,
@@ -57,6 +58,7 @@ def promote(
             run,
             gates,
             Run(client, client.get_run(current.run_id)) if current and is_rival else None,
+            rescore,
         )
         show(verdicts)
         failed = [verdict.gate for verdict in verdicts if not verdict.passed]

@@ -75,11 +75,8 @@ class Run:
         return self.read(f"predictions/{split}.parquet", lambda p: pl.read_parquet(p.read_bytes()))
 
     def judged(self, split: str) -> Predictions:
-        """Sorted by key, so that two runs on the same data pair up row by row."""
         card = self.read(f"{BUNDLE_ARTIFACT}/{CARD}", lambda path: load_card(path.parent))
-        return Predictions(
-            self.predictions(split).sort("row", "target", "weight", maintain_order=True), card
-        )
+        return Predictions(self.predictions(split), card)
 
     def read(self, artifact: str, reader: Callable[[Path], T]) -> T:
         if not self.has_model:

@@ -82,9 +82,8 @@ def _upload(client: MlflowClient, folder: Path, record: Record, ids: dict[str, s
             experiment, int(1000 * record.started), tags, record.name
         ).info.run_id
         tags = {}
-    params = [
-        Param(storable(name), value[:MAX_PARAM_LENGTH]) for name, value in record.params.items()
-    ]
+    keys = storable(record.params)
+    params = [Param(keys[name], value[:MAX_PARAM_LENGTH]) for name, value in record.params.items()]
     client.log_batch(
         run, _metrics(record), params, [RunTag(*tag) for tag in tags.items()], synchronous=True
     )
@@ -114,8 +113,9 @@ def _metrics(record: Record) -> list[Metric]:
             # Some of the UI's charts start out against time, so that must follow the step.
             share = (step - series[0][0]) / (series[-1][0] - series[0][0] or 1)
             points.append((name, value, stamp + round(1000 * share), int(step)))
+    keys = storable([*record.metrics, *record.series])
     return [
-        Metric(storable(name), float(value), *when)
+        Metric(keys[name], float(value), *when)
         for name, value, *when in points
         if math.isfinite(value)
     ]

@@ -1,6 +1,7 @@
 """`recolab evaluate`: a bundle on labelled files, or predictions that were made elsewhere."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,31 @@ from recolab.base.progress import note, progress
 from recolab.base.settings import checked
 from recolab.data.dataset import Dataset
 from recolab.data.labels import class_indices, find_classes
-from recolab.data.parts import Part, Rows, open_parts, task_of
+from recolab.data.loading import Collected
+from recolab.data.matrix import input_matrix
+from recolab.data.parts import Part, open_parts, task_of
 from recolab.data.production import table_source
-from recolab.data.table import check_target, check_weights, count_table, joined_spectators
+from recolab.data.repeats import input_keys
+from recolab.data.splits import TEST
+from recolab.data.table import check_weights
+from recolab.data.targets import check_target
 from recolab.evaluation.predictions import Predictions
 from recolab.models.bundle import Bundle
 from recolab.models.card import Card
-from recolab.use.predicting import Reading, detector_for
+from recolab.use.predicting import NO_RECORD, Reading, detector_for
 
 
 def evaluate_model(
-    bundle: Bundle, paths: Sequence[Path], reading: Reading, changes: dict[str, Any]
-) -> Predictions:
-    """With the cuts, weights and target of the model's training, except where `changes` says."""
+    bundle: Bundle,
+    paths: Sequence[Path],
+    reading: Reading,
+    changes: dict[str, Any],
+    all_rows: bool = False,
+) -> tuple[Predictions, int | None]:
+    """With the cuts, weights and target of the model's training, except where `changes` says.
+
+    Also returns how many rows are left out because the model learnt from them, if that is known.
+    """
     fields: dict[str, Any] = bundle.card.dataset.model_dump() | {
         "path": list(map(str, paths)),
         "test_path": [],
@@ -47,13 +60,58 @@ def evaluate_model(
         raise InputError(
             "The model's classes came from separate files. Name a label column in --target."
         )
-    parts = []
-    for part in open_parts(dataset, list(bundle.card.sources)):
-        detector = detector_for(bundle, part.source, reading)
-        source = table_source(detector, part.source) if detector else part.source
-        parts.append(Part(dataset, part.sample, source))
+    keys, values, spectators = predict_parts(
+        bundle, open_parts(dataset, list(bundle.card.sources)), reading
+    )
+    seen = None if bundle.seen is None else int((~keys["is_new"]).sum())
+    if seen is None:
+        note(f"{NO_RECORD} Any such row here makes the figures too good.")
+    elif seen and all_rows:
+        note(f"The model learnt from {seen:,} of these rows, so the figures are too good.")
+        seen = 0
+    elif seen == len(keys):
+        raise InputError(
+            f"The model learnt from all of these {seen:,} rows. Give others, or add --all-rows."
+        )
+    elif seen:
+        note(f"{seen:,} of {len(keys):,} rows are left out: the model learnt from them.")
+        new = np.flatnonzero(keys["is_new"])
+        keys, values, spectators = (
+            keys[new],
+            values[new],
+            pl.DataFrame([c[new] for c in spectators]),
+        )
     card = bundle.card.model_copy(update={"dataset": dataset})
-    return _judged(parts, bundle.features, lambda rows: bundle.predict_matrix(rows.inputs), card)
+    return _judged(keys, values, spectators, card), seen
+
+
+def predict_parts(
+    bundle: Bundle, parts: list[Part], reading: Reading
+) -> tuple[pl.DataFrame, np.ndarray, pl.DataFrame]:
+    """The keys, predictions and spectators of the rows that pass the cuts; never all their inputs.
+
+    The key `is_new` is false for a row that the model was trained or validated on.
+    """
+    collected, values, card = Collected(), [], bundle.card
+    with progress("Evaluating", sum(part.source.n_rows for part in parts)) as advance:
+        for number, part in enumerate(parts):
+            if detector := detector_for(bundle, part.source, reading):
+                part = replace(part, source=table_source(detector, part.source))
+            for rows in part.rows(bundle.features, card.dataset.derived):
+                inputs = input_matrix(rows.inputs, card.origins)
+                collected.add(rows, part=number, inputs=input_keys(inputs))
+                values.append(bundle.predict_matrix(inputs))
+                advance(rows.passed["rows"][0])
+    collected.cutflow()
+    keys = collected.keys()
+    is_new = np.ones(len(keys), bool)
+    if seen := bundle.seen:
+        files = keys.partition_by("part", maintain_order=True)
+        splits = [
+            seen.splits(file["inputs"].to_numpy(), file["place"].to_numpy()) for file in files
+        ]
+        is_new = np.concatenate(splits) == TEST
+    return keys.with_columns(is_new=is_new), np.concatenate(values), collected.spectators()
 
 
 def evaluate_predictions(
@@ -67,53 +125,32 @@ def evaluate_predictions(
     dataset = checked(
         Dataset, fields | given | {"task": "classification" if "signal" in given else "regression"}
     )
-    # As a spectator the column keeps its double precision.
-    parts = open_parts(dataset.model_copy(update={"spectators": [column]}), [column])
+    collected, values = Collected(), []
+    for rows in (rows for part in open_parts(dataset, [column]) for rows in part.rows([column])):
+        collected.add(rows)
+        values.append(rows.inputs[column].cast(pl.Float64).to_numpy())
+    collected.cutflow()
     return _judged(
-        parts,
-        [column],
-        lambda rows: rows.spectators[column].cast(pl.Float64).to_numpy(),
-        Card(dataset=dataset),
+        collected.keys(), np.concatenate(values), collected.spectators(), Card(dataset=dataset)
     )
 
 
 def _judged(
-    parts: list[Part], features: list[str], predict: Callable[[Rows], np.ndarray], card: Card
+    keys: pl.DataFrame, values: np.ndarray, spectators: pl.DataFrame, card: Card
 ) -> Predictions:
-    """Only keys and predictions are held, never the inputs."""
-    keys, values, spectators, passed = [], [], [], []
-    with progress("Evaluating", sum(part.source.n_rows for part in parts)) as advance:
-        for rows in (rows for part in parts for rows in part.rows(features)):
-            keys.append(rows.keys)
-            values.append(predict(rows))
-            spectators.append(rows.spectators)
-            passed.append(rows.passed)
-            advance(rows.passed["rows"][0])
-    count_table(passed)
-    frame = pl.concat(keys)
-    if task_of(card.dataset) == "classification":
-        labels = frame["target"].alias(card.dataset.target or "label")
-        card = card.model_copy(
-            update={"classes": card.classes or find_classes(labels, card.dataset.signal)}
-        )
+    dataset = card.dataset
+    if task_of(dataset) == "classification":
+        labels = keys["target"].alias(dataset.target or "label")
+        card = card.model_copy(update={"classes": card.classes or find_classes(labels, dataset)})
         if len(card.classes) > 2 and not card.features:
             raise InputError(
                 f"{labels.name!r} has more than two classes; name the signal in --signal."
             )
-        frame = frame.with_columns(target=class_indices(labels, card.classes))
-    elif not card.features and set(frame["target"].unique()) in ({0, 1}, {-1, 1}):
-        raise InputError(f"{card.dataset.target!r} looks like a class label. Add --signal 1.")
-    elif frame["target"].n_unique() > 1:
-        check_target(frame["target"].to_numpy(), str(card.dataset.target))
-    judged = Predictions.of(
-        frame, np.concatenate(values), joined_spectators(spectators, keys), card
-    )
-    usable = judged.frame.filter(pl.col(card.output_names[0]).is_finite())
-    if usable.is_empty():
-        raise InputError("No row could be predicted: each lacks an input that the model needs.")
-    if lost := len(frame) - len(usable):
-        note(f"{lost:,} of {len(frame):,} rows have no prediction and are left out.")
-    check_weights(
-        usable["target"].to_numpy(), usable["weight"].to_numpy(), card.classes, "the data"
-    )
-    return Predictions(usable, card)
+        keys = keys.with_columns(target=class_indices(labels, card.classes, dataset))
+    elif not card.features and set(keys["target"].unique()) in ({0, 1}, {-1, 1}):
+        raise InputError(f"{dataset.target!r} looks like a class label. Add --signal 1.")
+    elif keys["target"].n_unique() > 1:
+        check_target(keys["target"].to_numpy(), dataset)
+    judged = Predictions.of(keys, values, spectators, card).usable()
+    check_weights(judged.target, judged.weight, card.classes, "the data")
+    return judged

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,18 +12,24 @@ import polars as pl
 
 from recolab.base.errors import InputError, unknown
 from recolab.base.executor import Executor, in_process
-from recolab.base.files import check_output, digest
+from recolab.base.files import digest
 from recolab.base.settings import checked
 from recolab.data.cache import file_state
 from recolab.data.dataset import Detector
 from recolab.data.extraction import check_same_extractor, hit_chunks, recorded_extractor
+from recolab.data.formulas.scope import Scope
+from recolab.data.parts import event_id_of
 from recolab.data.readers import open_source
 from recolab.data.readers.source import Source
+from recolab.data.repeats import input_keys
 from recolab.data.shards import Shard, produce, ranges
+from recolab.data.splits import TEST, TRAIN, VALIDATION, event_keys, mix
 from recolab.data.writers import check_format, write_table
 from recolab.models.bundle import Bundle
 
 ROWS_PER_SHARD = 2_000_000
+SPLIT = "\0split"
+NO_RECORD = "This model, of format 1, has no record of the rows that it was trained on."
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,16 @@ class Reading:
     decimal: str | None = None
     geometry: Path | None = None
     config_dirs: Sequence[Path] = ()
+
+
+@dataclass
+class Counts:
+    """`lost` rows are NaN. The model learnt from `trained` rows and stopped on `validated` ones."""
+
+    rows: int = 0
+    lost: int = 0
+    trained: int = 0
+    validated: int = 0
 
 
 def detector_for(bundle: Bundle, source: Source, reading: Reading) -> Detector | None:
@@ -70,9 +87,8 @@ def predict_files(
     name: str = "prediction",
     executor: Executor = in_process,
     shard_size: int | None = None,
-) -> tuple[int, int]:
-    """Write every row with its prediction. Return the number of rows, and of those left NaN."""
-    check_output(output, paths)
+) -> Counts:
+    """Write every row with its prediction."""
     check_format(output)
     names = [column.replace("prediction", name, 1) for column in bundle.card.output_names]
     shards = []
@@ -81,52 +97,90 @@ def predict_files(
             path, reading.tree, decimal=reading.decimal, spellings=bundle.card.sources
         )
         detector = detector_for(bundle, source, reading)
-        transform = partial(_with_prediction, bundle, detector, keep, names, str(source))
+        source.keep_padding({bundle.card.dataset.target or ""} - set(bundle.card.sources))
+        ids = _id_sources(bundle, source)
+        columns = None if keep is None else [*keep, *bundle.card.sources, *ids]
+        chunks = (
+            partial(hit_chunks, detector, source) if detector else partial(source.chunks, columns)
+        )
         step = shard_size or (detector.events_per_shard if detector else ROWS_PER_SHARD)
         for start, stop in ranges(source, detector, step):
-            columns = None if keep is None else [*keep, *bundle.card.sources]
-            chunks = (
-                partial(hit_chunks, detector, source)
-                if detector
-                else partial(source.chunks, columns)
-            )
+            transform = _Predicting(bundle, detector, keep, names, str(source), start)
             shards.append(Shard(partial(chunks, start, stop), stop - start, transform))
-    counts = np.zeros(2, int)
+    counts = Counts()
 
     def write(chunks: Iterator[pl.DataFrame]) -> None:
         write_table(_counted(chunks, names[0], counts), output)
 
     # A run id names one model; without one, no earlier shard is trusted.
     model = bundle.card.run_id or uuid.uuid4().hex
-    key = digest(model, [file_state(path) for path in paths], reading, keep, name, shard_size)
+    key = digest(model, [file_state(path) for path in paths], reading, keep, names, shard_size)
     produce("Predicting", shards, key, output, write, executor)
-    return int(counts[0]), int(counts[1])
+    return counts
 
 
-def _with_prediction(
-    bundle: Bundle,
-    detector: Detector | None,
-    keep: Sequence[str] | None,
-    names: list[str],
-    where: str,
-    chunk: pl.DataFrame,
-) -> pl.DataFrame:
-    table = detector.extract(chunk) if detector else chunk
-    values = bundle.predict(table, where).reshape(len(table), len(names))
-    for column in keep or ():
-        if column not in table:
-            raise unknown("column", column, table.columns, where)
-    kept = table.get_columns() if keep is None else [table[column] for column in keep]
-    if any(column.name in names for column in kept):
-        raise InputError(
-            f"{where} has a column {names[0]!r} already. Name the new one with --column."
-        )
-    return pl.DataFrame([*kept, *map(pl.Series, names, values.T)])
+def seen_rows(bundle: Bundle, counts: Counts) -> str:
+    if bundle.seen is None:
+        return NO_RECORD
+    if not counts.trained + counts.validated:
+        return "The model was trained on none of them."
+    return (
+        f"The model was trained on {counts.trained:,} of them, whose predictions are too good, "
+        f"and validated on {counts.validated:,}."
+    )
 
 
-def _counted(
-    chunks: Iterator[pl.DataFrame], column: str, counts: np.ndarray
-) -> Iterator[pl.DataFrame]:
+@dataclass
+class _Predicting:
+    """For one shard's chunks, in order. `entry` is the next one's first row in its file."""
+
+    bundle: Bundle
+    detector: Detector | None
+    keep: Sequence[str] | None
+    names: list[str]
+    where: str
+    entry: int
+
+    def __call__(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        table = self.detector.extract(chunk) if self.detector else chunk
+        inputs = self.bundle.matrix(table, self.where)
+        values = self.bundle.predict_matrix(inputs).reshape(len(table), len(self.names))
+        for column in self.keep or ():
+            if column not in table:
+                raise unknown("column", column, table.columns, self.where)
+        kept = table.get_columns() if self.keep is None else [table[name] for name in self.keep]
+        if any(column.name in self.names for column in kept):
+            raise InputError(
+                f"{self.where} has a column {self.names[0]!r} already. "
+                "Name the new one with --column."
+            )
+        split = np.full(len(table), TEST, np.int8)
+        if seen := self.bundle.seen:
+            split = seen.splits(input_keys(inputs), self._places(table))
+        self.entry += len(table)
+        return pl.DataFrame([*kept, *map(pl.Series, self.names, values.T), pl.Series(SPLIT, split)])
+
+    def _places(self, table: pl.DataFrame) -> np.ndarray:
+        dataset = self.bundle.card.dataset
+        with suppress(InputError):  # predicting needs no event id
+            if names := event_id_of(dataset, table.schema):
+                columns = Scope(table.schema, dataset.derived, self.where).on(table)
+                return event_keys(pl.DataFrame({n: columns.column(n) for n in names}), self.where)
+        return mix(np.arange(self.entry, self.entry + len(table)), 0)
+
+
+def _id_sources(bundle: Bundle, source: Source) -> list[str]:
+    dataset = bundle.card.dataset
+    with suppress(InputError):
+        scope = Scope(source.schema, dataset.derived, str(source))
+        return scope.sources(event_id_of(dataset, source.schema))
+    return []
+
+
+def _counted(chunks: Iterator[pl.DataFrame], column: str, counts: Counts) -> Iterator[pl.DataFrame]:
     for chunk in chunks:
-        counts += len(chunk), int(chunk[column].is_nan().sum())
-        yield chunk
+        counts.rows += len(chunk)
+        counts.lost += int(chunk[column].is_nan().sum())
+        counts.trained += int((chunk[SPLIT] == TRAIN).sum())
+        counts.validated += int((chunk[SPLIT] == VALIDATION).sum())
+        yield chunk.drop(SPLIT)

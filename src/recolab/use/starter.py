@@ -109,9 +109,11 @@ def _target(source: Source, target: str | None) -> list[str]:
     if column.dtype.is_numeric() and column.n_unique() > MAX_GUESSED_CLASSES:
         energy = "# quantity: energy  # with unit: MeV, this adds the fit of a, b, c and ã"
         return [*lines, "task: regression", f"target: {_text(target)}", energy]
-    classes = spelled(column).drop_nulls().unique().sort().to_list()
+    source.keep_padding([target])
+    labels = spelled(source.read([target])[target]).drop_nulls().unique().sort()
+    classes = list({label.lower(): label for label in labels}.values())
     lines += ["task: classification", f"target: {_text(target)}"]
-    if len(classes) == 2 and set(classes) not in map(set, USUAL_PAIRS):
+    if len(classes) == 2 and set(map(str.lower, classes)) not in map(set, USUAL_PAIRS):
         lines.append(
             f"signal: {_text(classes[1])}  # a guess; the other class is {_text(classes[0])}"
         )

@@ -29,6 +29,12 @@ def is_missing(values: pl.Series) -> pl.Series:
     return values.is_nan().fill_null(True) if values.dtype.is_float() else values.is_null()
 
 
+def count_gaps(values: pl.Series) -> int:
+    """How many values are missing or infinite."""
+    infinite = int((~values.is_finite()).sum()) if values.dtype.is_float() else 0
+    return values.null_count() + infinite
+
+
 def integers(values: pl.Series) -> pl.Series:
     """The whole parts, in a type that holds any sum or difference of 64-bit integers."""
     exact = values if values.dtype.is_integer() else pl.Series(doubles(values))

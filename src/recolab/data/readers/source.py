@@ -1,7 +1,7 @@
 """What every reader offers: a schema, a row count, and chosen columns in chunks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -52,6 +52,9 @@ class Source(ABC):
 
     def metadata(self, key: str) -> str | None:
         return None
+
+    def keep_padding(self, names: Iterable[str]) -> None:  # noqa: B027
+        """Read these columns as text if their whole numbers have leading zeros, as 007 has."""
 
     @abstractmethod
     def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]: ...

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -47,6 +47,12 @@ class TextSource(Source):
         if decimal is None and any(c.decimal_commas for c in self._counts.values() if c.is_numeric):
             self._decimal = ","
 
+    def keep_padding(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.schema and self._counts[name].padded:
+                self._counts[name] = CellCounts(filled=self._counts[name].filled)
+                self.schema[name] = pl.String()
+
     def shards(self, rows: int) -> list[tuple[int, int]]:
         return [(0, self.n_rows)]
 
@@ -84,7 +90,7 @@ class TextSource(Source):
     def _rows(self) -> Iterator[Line]:
         for number, line in self._lines():
             if number >= self._layout.first_line:
-                if is_comment(line) or is_empty(line):
+                if self._layout.is_remark(number, line, self.path) or is_empty(line):
                     self._passed_over.add(number)
                 else:
                     yield number, line

@@ -25,6 +25,7 @@ class CellCounts:
     unsigned: int = 0
     booleans: int = 0
     decimal_commas: int = 0
+    padded: int = 0
 
     def __add__(self, other: "CellCounts") -> "CellCounts":
         return CellCounts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -55,7 +56,9 @@ def count_cells(block: pl.DataFrame) -> dict[str, CellCounts]:
 def _count(cells: pl.Series) -> CellCounts:
     plain = cells.cast(pl.Float64, strict=False).is_not_null()
     numbers, integers = int(plain.sum()), cells.cast(pl.Int64, strict=False).count()
-    counts = CellCounts(numbers, numbers, integers, cells.cast(pl.UInt64, strict=False).count())
+    unsigned = cells.cast(pl.UInt64, strict=False).count()
+    padded = int(cells.str.contains(r"^\s*0\d+\s*$").sum()) if integers or not numbers else 0
+    counts = CellCounts(numbers, numbers, integers, unsigned, padded=padded)
     odd = _cleaned(cells.filter(~plain).drop_nulls())
     if odd.is_empty():
         return counts

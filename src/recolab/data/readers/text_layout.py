@@ -13,6 +13,12 @@ SPACES = " "
 # The comma comes late because it may be the decimal mark in a table with another separator.
 SEPARATORS = ("\t", ";", "|", ",", SPACES)
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+# How ROOT spells Greek letters and antiparticles: #gamma, #pi^{0}, #bar{p}.
+ROOT_SYMBOL = re.compile(
+    r"#(var)?(alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma"
+    r"|tau|upsilon|phi|chi|psi|omega|[a-z]+\{)",
+    re.IGNORECASE,
+)
 
 Line = tuple[int, str]
 
@@ -22,6 +28,26 @@ class Layout:
     separator: str
     names: list[str]
     first_line: int
+    numeric: tuple[int, ...] = ()
+    first_cells: frozenset[str] = frozenset()
+
+    def is_remark(self, number: int, line: str, file: object) -> bool:
+        """Whether a line is a comment, and no row whose first cell starts with #."""
+        if not is_comment(line):
+            return False
+        cells = split(line, self.separator)
+        if 0 in self.numeric or len(cells) < len(self.names) or not re.match(r"#[^\s#]", cells[0]):
+            return True
+        numbers = sum(bool(NUMBER.fullmatch(cells[i])) or not cells[i] for i in self.numeric)
+        if any(cells[len(self.names) :]) or (self.numeric and 2 * numbers <= len(self.numeric)):
+            return True
+        is_switched_off = cells[0][1:] in self.first_cells
+        if is_switched_off == bool(ROOT_SYMBOL.match(cells[0])):
+            raise InputError(
+                f"{file}: line {number} may be a row or a comment. Put {cells[0]} in double quotes "
+                "if it is a value, or a space after the # if the line is a comment."
+            )
+        return is_switched_off
 
 
 def is_comment(line: str) -> bool:
@@ -42,7 +68,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_layout(lines: list[Line], file: str) -> Layout:
     """Judge from a file's first non-blank lines, each with its number."""
-    content = [line for line in lines if not is_comment(line[1])]
+    content = [line for line in lines if not is_comment(line[1]) or _is_symbol_row(line[1])]
     if not content:
         raise InputError(f"{file} holds no rows.")
     separator, width = _separator([text for _, text in content])
@@ -50,6 +76,12 @@ def find_layout(lines: list[Line], file: str) -> Layout:
     body = [cells for _, cells in rows if len(cells) == width]
     numeric = [i for i in range(width) if _mostly_numbers([cells[i] for cells in body[-500:]])]
     used = [i for i in range(width) if any(cells[i] for cells in body)]
+
+    def layout(names: list[str], first_line: int) -> Layout:
+        first_cells = frozenset(cells[0] for cells in body)
+        return Layout(
+            separator, _named(names, width, file), first_line, tuple(numeric), first_cells
+        )
 
     def is_data(cells: list[str]) -> bool:
         numbers = sum(bool(NUMBER.fullmatch(cells[i])) for i in numeric if i < len(cells))
@@ -63,7 +95,7 @@ def find_layout(lines: list[Line], file: str) -> Layout:
 
     counted = list(map(str, range(width)))  # pandas' names for unnamed columns
     if width > 2 and rows[0][1] == counted and any("." in cell for cell in body[-1]):
-        return Layout(separator, counted, rows[0][0] + 1)
+        return layout(counted, rows[0][0] + 1)
 
     data = next((i for i, (_, cells) in enumerate(rows) if is_data(cells)), 1)
     headers = [row for row in rows[:data] if is_header(row[1])]
@@ -74,7 +106,7 @@ def find_layout(lines: list[Line], file: str) -> Layout:
         )
     if headers:
         number, names = headers[0]
-        return Layout(separator, _named(names, width, file), number + 1)
+        return layout(names, number + 1)
     for number, cells in rows[:data]:
         if sum(map(bool, cells)) > 1 and width / 2 < len(cells) <= width + (separator != SPACES):
             raise InputError(
@@ -86,8 +118,12 @@ def find_layout(lines: list[Line], file: str) -> Layout:
     # NumPy's savetxt puts the names in a comment.
     for mark in (separator, SPACES):
         if above and is_header(names := split(above[-1], mark)):
-            return Layout(separator, _named(names, width, file), first_line)
-    return Layout(separator, _named([], width, file), first_line)
+            return layout(names, first_line)
+    return layout([], first_line)
+
+
+def _is_symbol_row(line: str) -> bool:
+    return bool(ROOT_SYMBOL.match(line.lstrip()) and re.search(r"[\s,;|][-+]?\.?\d", line))
 
 
 def _separator(lines: list[str]) -> tuple[str, int]:

@@ -28,6 +28,10 @@ EVENTS_PER_THREAD = 1000
 LABELS = ("truth_type", "kinematic_fit_type")
 
 
+def _unmatched(label: str) -> str:
+    return f"{label} != {CHARGED}"
+
+
 class GlueX(Detector):
     """Photons (Type 0) against split-offs (Type 2). `docs/gluex.md` describes each key."""
 
@@ -60,7 +64,16 @@ class GlueX(Detector):
     def _learn_from_labels(cls, values: dict[str, Any]) -> dict[str, Any]:
         """The cut drops Type 1, and with it the showers that the ω selection leaves unlabelled."""
         label = f"{values.get('labels', 'truth')}_type"
-        cuts = {"unmatched": f"{label} != {CHARGED}"} | dict(values.get("cuts") or {})
+        cuts, target = dict(values.get("cuts") or {}), values.get("target")
+        # A saved config spells out what followed from the labels that it was saved with.
+        if target in LABELS and target != label and cuts.get("unmatched") == _unmatched(target):
+            del cuts["unmatched"]
+            weight = values.get("training_weight")
+            values = values | {
+                "target": label,
+                "training_weight": weight and weight.replace(target, label),
+            }
+        cuts = {"unmatched": _unmatched(label)} | cuts
         return values | {"target": values.get("target") or label, "cuts": cuts}
 
     @field_validator("spectators")

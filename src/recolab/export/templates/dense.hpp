@@ -28,7 +28,9 @@ inline void forward(const float* features, double* raw) {
   std::array<float, n_features + flagged.size()> x0;
   for (std::size_t j = 0; j < n_features; ++j) {
     // In double, where no finite input can overflow.
-    double z = is_missing(features + j) ? 0 : (double{features[j]} - centre[j]) * factor[j];
+    double x = features[j];
+    if (has_knees && knee[j] > 0) x = std::asinh(x / knee[j]);
+    double z = is_missing(features + j) ? 0 : (x - centre[j]) * factor[j];
     z = z > $limit ? $limit : z < -$limit ? -$limit : z;
     const float bounded = static_cast<float>(z);
     x0[j] = softness[j] > 0 ? bounded / std::sqrt(1 + softness[j] * bounded * bounded) : bounded;

@@ -5,3 +5,9 @@ inline float predict(const float* features) {
   predict(features, &out);
   return out;
 }
+
+inline double predict(const double* features) {
+  double out;
+  predict(features, &out);
+  return out;
+}

@@ -15,7 +15,6 @@ from recolab.base.progress import note
 from recolab.base.threads import thread_count
 from recolab.config import Estimator
 from recolab.models.problem import Fitted, Problem, Reporter
-from recolab.models.scaling import fit_scaling
 from recolab.models.wrapped import Wrapped, dump_estimator, load_estimator
 
 LINEAR_SCALING = ("fisher", "qda")
@@ -44,7 +43,7 @@ def train(settings: Estimator, problem: Problem, seed: int, report: Reporter) ->
         chosen = chosen[_drawn_by_weight(rows.weight[chosen], draws, random)]
 
     inputs, is_classifier = problem.table.inputs, bool(problem.table.classes)
-    scaling = fit_scaling(inputs, rows.index, "standard" if method in LINEAR_SCALING else "robust")
+    scaling = problem.scaling("standard" if method in LINEAR_SCALING else "robust")
     x, y = scaling.of_rows(inputs, rows.index[chosen]).astype(np.float64), rows.target[chosen]
     if is_classifier and len(np.unique(y)) < len(problem.table.classes):
         raise InputError(

@@ -18,7 +18,7 @@ from recolab.base.threads import thread_count
 from recolab.config import Network
 from recolab.data.cache import cache_path
 from recolab.models.problem import Fitted, Problem, Reporter
-from recolab.models.scaling import Scaling, fit_scaling
+from recolab.models.scaling import Scaling
 from recolab.models.trainers.layers import build, to_dense
 from recolab.models.trainers.learner import Learner
 
@@ -72,7 +72,7 @@ def train(settings: Network, problem: Problem, seed: int, report: Reporter) -> F
 
 def _scaled(problem: Problem, method: str) -> tuple[Scaling, tuple[np.ndarray, np.ndarray]]:
     inputs, train, holdout = problem.table.inputs, problem.train.index, problem.holdout.index
-    scaling = fit_scaling(inputs, train, method)
+    scaling = problem.scaling(method)
     return scaling, (scaling.of_rows(inputs, train), scaling.of_rows(inputs, holdout))
 
 

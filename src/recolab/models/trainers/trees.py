@@ -23,12 +23,12 @@ OBJECTIVES = {
     "softmax": "multi:softprob",
 }
 BATCH_VALUES = 16_000_000
+MAX_SIGNED_STEP = 2.0
 
 
 def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fitted:
-    training, holdout = problem.prepare(
-        ("binned", settings.max_bin), lambda: _binned(problem, settings.max_bin)
-    )
+    bins = _bins(settings, problem)
+    training, holdout = problem.prepare(("binned", bins), lambda: _binned(problem, bins))
     booster = xgb.Booster(parameters(settings, problem, seed), [training, holdout])
     objective = _signed_objective(problem) if problem.has_negative_weights else None
     score = problem.scorer(use_mape=settings.stop_on == "mape")
@@ -68,13 +68,29 @@ def parameters(settings: Trees, problem: Problem, seed: int) -> dict[str, Any]:
         "learning_rate": settings.learning_rate,
         "subsample": settings.subsample,
         "colsample_bynode": settings.colsample,
-        "min_child_weight": settings.min_child_weight,
+        "min_child_weight": settings.min_child_weight * _leaf_growth(problem),
+        "max_delta_step": MAX_SIGNED_STEP if problem.has_negative_weights else 0,
         "reg_lambda": settings.l2,
-        "max_bin": settings.max_bin,
+        "max_bin": _bins(settings, problem),
         "device": ("cuda" if has_gpu else "cpu") if settings.device == "auto" else settings.device,
         "seed": seed,
         "nthread": thread_count(),
     }
+
+
+def _leaf_growth(problem: Problem) -> float:
+    """A sum of cancelling weights is noisy, so a leaf needs up to ten times as much."""
+    if not problem.has_negative_weights:
+        return 1
+    rows = problem.train
+    kind = rows.target.astype(int) if problem.table.classes else np.zeros(len(rows.index), int)
+    shares = np.bincount(kind, -rows.weight.clip(max=0)) / np.bincount(kind, np.abs(rows.weight))
+    return float(np.interp(shares.max(), [0, 0.05], [1, 10]))
+
+
+def _bins(settings: Trees, problem: Problem) -> int:
+    """Over several decades, 256 bins would each be wider than a usual resolution."""
+    return settings.max_bin or (1024 if problem.output.exponential else 256)
 
 
 def to_forest(booster: xgb.Booster, bias: np.ndarray) -> Forest:
@@ -108,8 +124,8 @@ def _starting_margin(problem: Problem) -> np.ndarray:
 def _reweighted(problem: Problem) -> Rows:
     """A row of the lightest class weighs 1 on average.
 
-    `min_child_weight` and `l2` then count such rows. Otherwise a signal scaled to a small cross
-    section would never earn a split.
+    `min_child_weight` and `l2` then count such rows. Otherwise, under `balance`, the larger class
+    would never earn a split.
     """
     rows = problem.train
     if not problem.table.classes:
@@ -154,7 +170,7 @@ def _binned(problem: Problem, max_bin: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:
 
 
 def _signed_objective(problem: Problem) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
-    """The gradient keeps a weight's sign; the Hessian, which sets the step's size, does not."""
+    """XGBoost's own objectives refuse negative weights. Here they cancel in the Hessian too."""
     link, weight = problem.output.link, _reweighted(problem).weight[:, None]
     target = problem.train.target[:, None]
     if link == "softmax":
@@ -164,6 +180,6 @@ def _signed_objective(problem: Problem) -> Callable[..., tuple[np.ndarray, np.nd
         value = linked(margin.reshape(len(weight), -1), link)
         curvature = np.ones_like(value) if link == "identity" else value * (1 - value)
         curvature *= 2 if link == "softmax" else 1
-        return weight * (value - target), np.abs(weight) * np.maximum(curvature, 1e-16)
+        return weight * (value - target), weight * np.maximum(curvature, 1e-16)
 
     return objective

@@ -1,0 +1,116 @@
+"""A dataset's rows, read into memory once."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from recolab.base.errors import InputError
+from recolab.base.progress import listed, note, progress
+from recolab.data import splits
+from recolab.data.matrix import Origin, find_origins, input_matrix
+from recolab.data.memory import check_fits, max_rows
+from recolab.data.parts import Part, Rows
+
+SAMPLE_ROWS = 1000
+
+
+class Collected:
+    """All of the rows but their inputs."""
+
+    def __init__(self) -> None:
+        self._keys: list[pl.DataFrame] = []
+        self._spectators: list[pl.DataFrame] = []
+        self._passed: list[pl.DataFrame] = []
+        self._undefined: Counter[str] = Counter()
+
+    def add(self, rows: Rows, **columns: np.ndarray | int) -> None:
+        self._keys.append(rows.keys.with_columns(**columns))
+        self._spectators.append(pl.DataFrame([rows.keys["row"].alias("\0"), *rows.spectators]))
+        self._passed.append(rows.passed)
+        self._undefined += rows.undefined
+
+    def keys(self) -> pl.DataFrame:
+        return pl.concat(self._keys, rechunk=True)
+
+    def spectators(self) -> pl.DataFrame:
+        """Empty where a file lacks the column."""
+        return pl.concat(self._spectators, how="diagonal_relaxed", rechunk=True).drop("\0")
+
+    def cutflow(self) -> pl.DataFrame:
+        """Rows and summed weights left after each cut, which it prints. No row left is an error."""
+        counts = self._passed[0].with_columns(
+            rows=np.sum([part["rows"] for part in self._passed], axis=0),
+            weight=np.sum([part["weight"] for part in self._passed], axis=0),
+        )
+        if len(counts) > 1:
+            note("Cuts: " + "; ".join(f"{cut} {rows:,}" for cut, rows, _ in counts.rows()))
+        if self._undefined:
+            found = (f"{name} {count:,}" for name, count in self._undefined.most_common())
+            note(f"Rows without a finite value, before cuts: {listed(found, '; ')}")
+        for position, (cut, rows, _) in enumerate(counts.iter_rows()):
+            if rows == 0:
+                raise InputError(
+                    f"No row passes the cut {cut!r}." if position else "The data has no rows."
+                )
+        return counts
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The keys have the further columns `part` and `split`."""
+
+    inputs: np.ndarray
+    origins: Mapping[str, Origin]
+    rest: Collected
+
+
+def load(parts: list[Part], features: list[str]) -> Loaded:
+    """Read a second time in the rare case that float32 has erased an input."""
+    loaded, sample = _read(parts, features, {})
+    if not (origins := find_origins(sample)):
+        return loaded
+    del loaded
+    return _read(parts, features, origins)[0]
+
+
+def _read(
+    parts: list[Part], features: list[str], origins: Mapping[str, Origin]
+) -> tuple[Loaded, pl.DataFrame]:
+    """The rows, and the exact inputs of some training rows, chosen by their events' hashes."""
+    dataset, total = parts[0].dataset, sum(part.source.n_rows for part in parts)
+    if not any(dataset.cuts.values()):
+        check_fits(total, len(features))
+    test_fraction = 0 if any(part.is_test for part in parts) else dataset.test_fraction
+    # Pages that no row reaches cost nothing, and the table is never in memory twice.
+    inputs = np.empty((min(total, max_rows(len(features))), len(features)), np.float32)
+    rest, kept, sample = Collected(), 0, pl.DataFrame()
+    with progress("Reading", total) as advance:
+        for number, part in enumerate(parts):
+            for rows in part.rows(features):
+                start, kept = kept, kept + len(rows.keys)
+                check_fits(kept, len(features))
+                inputs[start:kept] = input_matrix(rows.inputs, origins)
+                events = rows.keys["event"].to_numpy()
+                split = splits.assign(
+                    events, dataset.validation_fraction, test_fraction, dataset.split_seed
+                )
+                split[:] = splits.TEST if part.is_test else split
+                rest.add(rows, part=number, split=split)
+                sample = _sampled(sample, rows, np.flatnonzero(split == splits.TRAIN))
+                advance(rows.passed["rows"][0])
+    return Loaded(inputs[:kept], origins, rest), sample.drop("\0", strict=False)
+
+
+def _sampled(sample: pl.DataFrame, rows: Rows, candidates: np.ndarray) -> pl.DataFrame:
+    event = rows.keys["event"].alias("\0")
+    if len(sample) == SAMPLE_ROWS:
+        candidates = candidates[event.to_numpy()[candidates] < sample["\0"][-1]]
+    chosen = candidates[np.argsort(event.to_numpy()[candidates], kind="stable")[:SAMPLE_ROWS]]
+    if not len(chosen):
+        return sample
+    wide = (column for column in rows.inputs if column.dtype != pl.Float32)
+    joined = pl.concat([sample, pl.DataFrame([event, *wide])[chosen]], how="diagonal_relaxed")
+    return joined.sort("\0", maintain_order=True).head(SAMPLE_ROWS)

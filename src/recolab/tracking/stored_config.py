@@ -1,0 +1,28 @@
+"""A logged run's config, as it applies from here."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from recolab.tracking.record import Tag
+from recolab.tracking.runs import Run
+
+
+def stored_config(run: Run) -> dict[str, Any]:
+    stored = run.read("config.yaml", lambda path: yaml.safe_load(path.read_text()))
+    for files in (stored["dataset"], *stored["dataset"]["samples"]):
+        _anchor(files, Path(run.tags[Tag.FOLDER]))
+    stored["target"].setdefault("scale", "linear")  # what format 1 always did
+    return stored | {"run_name": run.name}
+
+
+def _anchor(files: dict[str, Any], origin: Path) -> None:
+    """A relative path that finds nothing here is taken from where the run was started."""
+    for key in ("path", "test_path"):
+        files[key] = [
+            text
+            if Path(text).is_absolute() or Path(text).exists() or any(Path().glob(text))
+            else str(origin / Path(text).expanduser())
+            for text in files[key]
+        ]
