@@ -8,4 +8,4 @@ defaults:
 dataset:
   # Photons next to a track are rare and look dirty. Unless they count for more in training, the
   # efficiency there drops, and so comes to depend on the reaction. No metric uses this weight.
-  training_weight: if(${dataset.labels}_type == 0 && track_distance < 14 && energy > 0.8, 8, 1)
+  training_weight: if(${dataset.labels}_type == 0 && Alt$(track_distance, 99) < 14 && energy > 0.8, 8, 1)

@@ -152,3 +152,9 @@ def test_kolmogorov_smirnov_and_correlations_equal_scipys():
     assert diagnostics.correlations(inputs, ones)[0, 1] == pytest.approx(
         stats.pearsonr(*inputs[500:].T)[0]
     )
+
+
+def test_an_auc_from_one_signal_event_has_a_large_error():
+    for signal_score in 0.5, 2:
+        scores = np.r_[signal_score, np.linspace(0, 1, 1000)]
+        assert roc(np.arange(1001) == 0, scores, np.ones(1001)).auc_error > 0.15

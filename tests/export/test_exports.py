@@ -27,10 +27,13 @@ THREE = {
     "task": "classification",
     "derived": {"third": "event % 3"},
 }
+DECADES = {"energy": "3^energy", "charge": "3^(charge / 1100)"}
 CASES = {
     "ratio": (regression_table, GAPPY, {}, {"target": {"ratio_to": "charge", "calibrate": True}}),
     "rare signal": (classification_table, RARE, {}, {}),
     "three classes": (classification_table, GAPPY, THREE, {}),
+    "decades": (regression_table, GAPPY, {"derived": DECADES}, {}),
+    "three weighted": (classification_table, GAPPY, THREE | {"weight": "10^(event % 3)"}, {}),
 }
 
 
@@ -128,6 +131,23 @@ def test_the_tmva_style_class_with_awkward_names(tmp_path):
     wanted = bundle.predict(pl.DataFrame({odd: [0.5], "depth": [1.5]}))[0]
     assert [float(by_name), float(by_position)] == pytest.approx([wanted] * 2, abs=1e-6)
     assert texts == [odd, "abc", "0.25", "The model needs the input depth"]
+
+
+@needs_compiler
+@pytest.mark.parametrize("model", [TREES, NETWORK], ids=["trees", "network"])
+def test_large_offsets_export_as_doubles(tmp_path, model):
+    frame = toy().with_columns(pl.col("charge") + 1e13, pl.col("energy") + 1e9)
+    bundle = fitted(regression_table(frame, tmp_path), model).bundle
+    for name in "out.hpp", "out.onnx":
+        assert "agrees with Python" in export_model(bundle, tmp_path / name)
+    inputs, energy = frame["charge", "radius"].to_numpy(order="c"), frame["energy"].to_numpy()
+    compiler = ["c++", "-O2", "-ffast-math", "-Wall", "-Wextra", "-Werror"]
+    for found in (
+        run_onnx(bundle, inputs),
+        run_header(tmp_path / "out.hpp", "out", inputs, compiler),
+    ):
+        np.testing.assert_allclose(found.ravel(), bundle.predict(frame), rtol=0, atol=1e-4)
+        assert (found.ravel() - energy).std() < 0.2
 
 
 @needs_compiler

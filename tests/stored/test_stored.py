@@ -41,3 +41,30 @@ def test_the_store_compares_and_the_search_continues(unpacked, cli):
 def test_a_newer_search_is_refused(unpacked, cli):
     Journal(Path("mlruns/studies/old")).study.set_user_attr("identity", {"format": 99})
     assert "The search 'old' has format 99" in cli(*SEARCH, status=2).err
+
+
+def test_a_search_whose_splits_have_changed_tries_its_points_again(unpacked, cli):
+    old = Journal(Path("mlruns/studies/old"))
+    old.study.set_user_attr("identity", old.study.user_attrs["identity"] | {"data": "other splits"})
+    points = [trial.params for trial in old.trials()]
+    cli(*SEARCH, "search.trials=3", "search.prune=false")
+    found = [trial.params for trial in Journal(Path("mlruns/studies/old")).trials()]
+    assert len(found) == 3 and all(point in found for point in points)
+    assert Path("mlruns/studies/old/journal-format1.log").exists()
+
+
+def test_a_model_without_a_record_of_its_rows_says_so(unpacked, cli):
+    assert "no record" in cli("predict", "forest", "toy.parquet", "out.csv").out
+    assert "no record" in cli("evaluate", "forest", "toy.parquet").err
+
+
+def test_a_new_run_replaces_an_old_champion(unpacked, cli):
+    assert "no record" in cli("promote", recolab.train(*REGRESSION).run_id, "--name", "old").err
+
+
+def test_an_old_run_repeats(unpacked, cli):
+    cli("rerun", "old@champion")
+    found = recolab.load(stored_runs()[0].info.run_id).predict(pl.read_parquet("toy.parquet"))
+    np.testing.assert_allclose(
+        found, pl.read_parquet("expected.parquet")["old@champion"], rtol=1e-3
+    )

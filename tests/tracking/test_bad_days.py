@@ -10,7 +10,9 @@ import sys
 from pathlib import Path
 
 import polars as pl
+import pytest
 from toys import (
+    CLASSIFICATION,
     FEW_TREES,
     REGRESSION,
     compared,
@@ -23,6 +25,8 @@ from toys import (
 )
 
 import recolab
+from recolab.base.report import Report
+from recolab.tracking.runs import find_run
 
 TRAIN = ["train", *REGRESSION, *FEW_TREES]
 
@@ -141,3 +145,43 @@ def test_a_run_opens_no_connection(project):
         [sys.executable, "-c", program, *TRAIN], capture_output=True, text=True, env=plain
     )
     assert result.returncode == 0 and "OUTBOUND" not in result.stderr
+
+
+def test_a_failing_plot_costs_no_model(project, cli, monkeypatch):
+    monkeypatch.setattr("recolab.evaluation.regression_plots.resolution", lambda judged: 1 / 0)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: 1 / 0)
+    said = cli("train", *REGRESSION, *FEW_TREES)
+    assert "ZeroDivisionError" in said.err and "Overtraining: " in said.out
+    run = find_run(stored_runs()[0].info.run_id)
+    assert run.metrics["test/mape"] < 5 and len(run.bundle.predict(toy())) == 3000
+    assert "the test plots" in run.read("failures.txt", Path.read_text)
+
+
+def test_a_failing_study_costs_no_model(project, monkeypatch):
+    monkeypatch.setattr("recolab.detectors.juno.Juno.study", lambda *_: Report({"bad": "text"}))
+    sizes = ["dataset.events=300", "dataset.test_events=0"]
+    run = recolab.train("experiment=juno_91", "model=bdt", *sizes, *FEW_TREES)
+    assert run.has_model and "the study" in run.read("failures.txt", Path.read_text)
+
+
+def test_names_that_clean_to_one_key_all_survive(project):
+    kinds = pl.Series(["π+", "π±", "π*"] * 1000)
+    toy().with_columns(kind=kinds, **{"p(1)": "radius", "p[1]": "energy"}).write_parquet(
+        "toy.parquet"
+    )
+    bins = "dataset.spectator_bins={p\\(1\\):[],p\\[1\\]:[]}"
+    run = recolab.train(
+        *CLASSIFICATION, *FEW_TREES, "dataset.signal=null", "dataset.task=classification", bins
+    )
+    assert sum(name.startswith("test/auc_class_") for name in run.metrics) == 3
+    assert len(run.read("test", lambda folder: list(folder.glob("efficiency_by_*.csv")))) == 2
+
+
+def test_a_regression_is_judged_in_spectator_bins(project):
+    run = recolab.train(
+        *REGRESSION, "dataset.spectator_bins={energy:[2,3,7,9]}", "target.ratio_to=charge"
+    )
+    bins = run.read("test/resolution_by_energy.csv", pl.read_csv)
+    assert bins["resolution"].to_list() == pytest.approx(
+        [3 / e**0.5 for e in (2.5, 5, 8)], rel=0.25
+    )

@@ -82,6 +82,13 @@ class Problem:
         link = self.output.link
         return lambda raw: float(np.mean(weight * _losses(raw, target, link), dtype=float))
 
+    def noise_of_cancelling(self, raw: np.ndarray, other: np.ndarray) -> float:
+        """The error that cancelling weights give the difference between two hold-out losses."""
+        rows, link = np.flatnonzero(self.holdout.weight < 0), self.output.link
+        target, weight = self.holdout.target[rows], self.holdout.weight[rows]
+        steps = weight * (_losses(raw[rows], target, link) - _losses(other[rows], target, link))
+        return float(np.sqrt(2 * steps @ steps) / self.holdout.weight.sum())
+
 
 @dataclass(frozen=True)
 class Fitted:

@@ -8,12 +8,16 @@ import yaml
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
+FORMULAS = {"cuts", "derived", "weight", "training_weight", "samples"}
+
 
 def stored_config(run: Run) -> dict[str, Any]:
     stored = run.read("config.yaml", lambda path: yaml.safe_load(path.read_text()))
+    if "scale" not in stored["target"]:  # format 1, whose formulas the model's card has migrated
+        stored["target"]["scale"] = "linear"
+        stored["dataset"] |= run.bundle.card.dataset.model_dump(mode="json", include=FORMULAS)
     for files in (stored["dataset"], *stored["dataset"]["samples"]):
         _anchor(files, Path(run.tags[Tag.FOLDER]))
-    stored["target"].setdefault("scale", "linear")  # what format 1 always did
     return stored | {"run_name": run.name}
 
 

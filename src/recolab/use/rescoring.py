@@ -39,7 +39,9 @@ def rescored(champion: Run, candidate: Run, composer: Composer) -> Predictions:
         note(f"{NO_RECORD} Any such row favours the champion.")
     outputs = values.reshape(len(keys), -1)[found["index"].to_numpy()]
     frame = tested.frame.with_columns(map(pl.Series, bundle.card.output_names, outputs.T))
-    return Predictions(frame.filter(found["is_new"] & np.isfinite(outputs[:, 0])), bundle.card)
+    return Predictions(
+        frame.filter(found["is_new"].to_numpy() & np.isfinite(outputs[:, 0])), bundle.card
+    )
 
 
 def _check_same_question(champion: Card, candidate: Card) -> None:

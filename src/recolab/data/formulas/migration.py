@@ -44,6 +44,7 @@ def migrated_dataset(dataset: Dataset, sources: Collection[str]) -> Dataset:
         "derived": {n: migrated(t, names, is_only_an_input(n)) for n, t in dataset.derived.items()},
         "cuts": {name: exact(text) for name, text in dataset.cuts.items()},
         "weight": exact(dataset.weight),
+        "training_weight": exact(dataset.training_weight),
         "samples": [s.model_copy(update={"weight": exact(s.weight)}) for s in dataset.samples],
     }
     return dataset.model_copy(update=changes)

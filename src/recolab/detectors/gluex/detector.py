@@ -68,13 +68,9 @@ class GlueX(Detector):
         # A saved config spells out what followed from the labels that it was saved with.
         if target in LABELS and target != label and cuts.get("unmatched") == _unmatched(target):
             del cuts["unmatched"]
-            weight = values.get("training_weight")
-            values = values | {
-                "target": label,
-                "training_weight": weight and weight.replace(target, label),
-            }
+            target = label
         cuts = {"unmatched": _unmatched(label)} | cuts
-        return values | {"target": values.get("target") or label, "cuts": cuts}
+        return values | {"target": target or label, "cuts": cuts}
 
     @field_validator("spectators")
     @classmethod

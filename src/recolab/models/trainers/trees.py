@@ -33,16 +33,21 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
     objective = _signed_objective(problem) if problem.has_negative_weights else None
     score = problem.scorer(use_mape=settings.stop_on == "mape")
     losses: list[float] = []
-    best, started = 0, time.perf_counter()
+    best, lowest, started = 0, 0, time.perf_counter()
     with progress("Growing trees", settings.n_estimators) as advance:
         for step in range(settings.n_estimators):
             booster.update(training, step, fobj=objective)
             raw = booster.predict(holdout, output_margin=True, validate_features=False)
-            losses.append(score(raw.reshape(len(raw), -1)))
-            best = step if losses[step] < losses[best] else best
+            losses.append(score(raw := raw.reshape(len(raw), -1)))
+            if not step or losses[step] < losses[lowest]:
+                best, lowest, at_lowest = step, step, raw
+            elif objective and settings.stop_on == "loss":
+                # Noise in the hold-out must not stop the trees before they have converged.
+                noise = problem.noise_of_cancelling(raw, at_lowest)
+                best = step if losses[step] - losses[lowest] < noise else best
             report(step + 1, losses[step])
             advance(1)
-            if step - best >= settings.patience:
+            if step - lowest >= settings.patience:
                 break
     metrics = {"n_trees": best + 1, "tree_seconds": (time.perf_counter() - started) / len(losses)}
     booster = booster[: best + 1]

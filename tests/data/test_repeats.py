@@ -1,0 +1,79 @@
+"""Copies of a row share its split, and rows that are equal by chance do not."""
+
+import numpy as np
+import polars as pl
+import pytest
+from toys import TREES, classification_table, fitted, regression_table, table_of, toy
+
+from recolab.data.splits import TEST
+from recolab.evaluation.judge import predict_rows
+from recolab.evaluation.metrics import metrics
+
+ONCE = toy(1500)
+COPIED = {
+    "merged twice": pl.concat([ONCE, ONCE]),
+    "oversampled": pl.concat([ONCE, *[ONCE.filter(kind="photon")] * 5]),
+    "drawn with replacement": ONCE.sample(3000, with_replacement=True, seed=0),
+    "a few": pl.concat([ONCE, ONCE[:20]]),
+    "rounded": pl.concat([ONCE, ONCE]).with_columns(pl.col("width", "depth", "noise").round(2)),
+}
+
+
+@pytest.mark.parametrize("renumbered", [False, True])
+@pytest.mark.parametrize("frame", COPIED.values(), ids=COPIED)
+def test_a_copy_takes_the_split_of_its_first_row(tmp_path, frame, renumbered):
+    numbered = frame.with_columns(event=pl.arange(len(frame)))
+    given = numbered if renumbered else frame.drop("event")
+    table = classification_table(given, tmp_path, ["width", "depth", "noise"])
+    assert (
+        frame.with_columns(split=table.split).n_unique(["event", "split"])
+        == frame["event"].n_unique()
+    )
+
+
+def test_oversampled_noise_is_not_learnt(tmp_path):
+    frame = pl.concat([ONCE.drop("event")] * 4)
+    table = classification_table(frame, tmp_path, ["noise", "radius", "energy"])
+    bundle = fitted(table, TREES | {"max_depth": 10}).bundle
+    assert metrics(predict_rows(bundle, table, table.rows("test")))["auc"] < 0.6
+
+
+@pytest.mark.parametrize(("levels", "inputs"), [(2, 3), (4, 5), (10, 4), (3, 12), (300, 1)])
+def test_discrete_inputs_keep_their_own_splits(tmp_path, levels, inputs):
+    random = np.random.default_rng(0)
+    label = random.integers(0, 2, 6000)
+    counts = random.binomial(levels - 1, 0.4 + 0.1 * label[:, None], (6000, inputs))
+    frame = pl.from_numpy(counts).with_columns(y=label)
+    table = table_of(frame, tmp_path, task="classification", target="y")
+    assert len(np.unique(table.event)) == 6000
+    assert np.mean(table.split == TEST) == pytest.approx(0.15, abs=0.02)
+
+
+def test_a_further_column_or_other_values_move_no_row(tmp_path):
+    frame = toy().drop("event")
+    before = regression_table(frame, tmp_path)
+    after = regression_table(
+        frame.with_columns(aaa=pl.col("noise"), charge=-pl.col("charge")), tmp_path
+    )
+    assert after.judged_on(after.rows("test")) == before.judged_on(before.rows("test"))
+
+
+def test_the_record_tells_seen_rows_by_content_and_not_by_id(tmp_path):
+    table = regression_table(toy(), tmp_path)
+    np.testing.assert_array_equal(table.seen().splits(table.input_keys, table.place), table.split)
+    moved = table.seen().splits(table.input_keys[::-1], table.place)
+    np.testing.assert_array_equal(moved, table.split[::-1])
+    other = regression_table(toy(seed=1).with_columns(event=pl.arange(3000)), tmp_path)
+    assert (table.seen().splits(other.input_keys, other.place) == TEST).all()
+
+
+@pytest.mark.parametrize("step", [1, 0.1, 0.01])
+def test_the_record_holds_for_inputs_that_are_equal_by_chance(tmp_path, step):
+    coarse = {name: f"floor({name} / {step})" for name in ("width", "depth")}
+    table, other = (
+        classification_table(toy(seed=seed).drop("event"), tmp_path, derived=coarse)
+        for seed in (0, 1)
+    )
+    found = table.seen().splits(table.input_keys, table.place)
+    assert (found[table.known] != TEST).all() and np.mean(found[table.rows("test")] == TEST) > 0.95
+    assert (table.seen().splits(other.input_keys, other.place) == TEST).all()
