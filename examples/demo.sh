@@ -2,6 +2,7 @@
 # The main job on both detectors. Runs go to mlruns/ and files to demo/.
 set -euo pipefail
 mkdir -p demo
+rm -f demo/{juno_resolution.png,hits.parquet,energies.csv,photon_quality.hpp}
 
 step() { printf '\n$ recolab %s\n' "$*" >&2; recolab "$@"; }
 best_of() {

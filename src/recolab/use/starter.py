@@ -26,7 +26,7 @@ defaults:
 seed: 0
 """
 OPTIONAL = """
-# Rows must pass every cut. Expressions read as in ROOT.
+# Rows must pass every cut. Formulas read as in ROOT.
 # cuts:
 #   central: abs(eta) < 2.4 && pt > 20
 # derived:
