@@ -76,7 +76,10 @@ def _evaluations(
         "the test plots": lambda: judge.standard_plots(test).under("test"),
         "the learning curves": partial(judge.learning_curves, training),
         "the timing": partial(judge.prediction_speed, bundle, table),
-        "the overtraining check": partial(overtraining.check, bundle, table, test),
+        # A test file may have another spectrum than the training rows.
+        "the overtraining check": partial(
+            overtraining.check, bundle, table, validation if table.has_test_files else test
+        ),
     }
     if table.classes:
         steps["the input plots"] = partial(judge.classifier_checks, bundle, table, validation)

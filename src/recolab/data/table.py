@@ -48,6 +48,7 @@ class Table:
     cutflow: pl.DataFrame
     sources: dict[str, str]
     files: list[str]
+    has_test_files: bool
     extractor: dict[str, Any] | None
 
     def rows(self, split: str) -> np.ndarray:
@@ -173,6 +174,7 @@ def prepare(
         cutflow=cutflow,
         sources=sources,
         files=[str(part.source) for part in parts],
+        has_test_files=any(part.is_test for part in parts),
         extractor=_extractor(parts),
     )
     _note_counts(table)

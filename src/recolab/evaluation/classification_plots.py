@@ -79,7 +79,7 @@ def overtraining(
         axes.errorbar(
             (edges[1:] + edges[:-1]) / 2, *points, fmt=".", color=f"C{index}", label=label
         )
-    axes.set(xlabel="score (filled: training, points: test)", ylabel="share of the class")
+    axes.set(xlabel="score (filled: training, points: held out)", ylabel="share of the class")
     _score_axis(axes, edges)
     axes.set_ylim(0, 1.2 * axes.get_ylim()[1])
     axes.legend(loc="upper center")

@@ -42,7 +42,7 @@ def verdict(probability: float) -> str:
     if probability >= SUSPICIOUS:
         return f"Overtraining: none seen ({found})."
     return (
-        f"Overtraining: the model treats its training rows otherwise than the test rows ({found}). "
+        f"Overtraining: the model treats its training rows otherwise than new ones ({found}). "
         "The test figures hold; do not use its predictions for the training rows."
     )
 
