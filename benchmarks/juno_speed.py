@@ -90,7 +90,7 @@ def from_file(events, kernel, path):
     write_table(events.iter_slices(500), path, {})
     reading = seconds(lambda: sum(map(len, open_source(path).chunks())), repeats=2)
     output = path.with_name("features.parquet")
-    whole = seconds(lambda: production.extract(Juno(), [path], output), repeats=2)
+    whole = seconds(lambda: production.extract(Juno(), [open_source(path)], output), repeats=2)
     print(
         f"{path.suffix}: reading {len(events) / reading:,.0f}/s; file to file "
         f"{len(events) / whole:,.0f}/s, {whole / (reading + kernel):.2f} of reading plus kernel"

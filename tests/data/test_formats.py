@@ -52,6 +52,21 @@ def as_pandas_blocks(path):
     return pl.DataFrame({"a": np.arange(0.0, 100, 2), "b": np.arange(1.0, 100, 2), "flag": flags})
 
 
+def as_feather(path):
+    JAGGED.write_ipc(path, compression="lz4", record_batch_size=20)
+    return JAGGED
+
+
+def as_npy(path):
+    np.save(path, FLAT.to_numpy(structured=True))
+    return FLAT
+
+
+def as_npz(path):
+    np.savez_compressed(path, **arrays(FLAT))
+    return FLAT
+
+
 def as_written(path):
     write_table([JAGGED[:20], JAGGED[20:]], path)
     return JAGGED
@@ -60,6 +75,9 @@ def as_written(path):
 WRITERS = [
     (as_written, "root"),
     (as_written, "parquet"),
+    (as_feather, "feather"),
+    (as_npy, "npy"),
+    (as_npz, "npz"),
     (as_rntuple, "root"),
     (as_hdf5_columns, "h5"),
     (as_hdf5_records, "h5"),

@@ -27,6 +27,7 @@ def evaluate(
     plots: Annotated[Path | None, Option(help="A folder for the plots and tables.")] = None,
     json: options.Json = False,
     tree: options.Tree = None,
+    friend: options.Friends = None,
     decimal: options.Decimal = None,
     geometry: options.Geometry = None,
     force: options.Force = False,
@@ -46,7 +47,7 @@ def evaluate(
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     changes |= {"quantity": "energy", "unit": "MeV"} if energy_in_mev else {}
     changes |= {} if cuts else {"cuts": {}}
-    reading = Reading(tree, decimal, geometry, config_dir or ())
+    reading = Reading(tree, decimal, geometry, config_dir or (), friend or ())
     if model and data and not predictions:
         paths = expand([data])
         judged, seen = evaluating.evaluate_model(load(model), paths, reading, changes, all_rows)

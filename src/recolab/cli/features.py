@@ -28,5 +28,6 @@ def features(
     chosen, paths = Composer(config_dir or ()).detector(detector, fields), expand([hits])
     executor = options.executor_for(slurm, output)
     with claimed("features", [output], [*paths, *filter(None, [geometry])], force):
-        production.extract(chosen, paths, output, shard_size=shard_size, executor=executor)
+        sources = production.hit_sources(chosen, paths)
+        production.extract(chosen, sources, output, shard_size=shard_size, executor=executor)
     print(f"Wrote {output}")

@@ -8,7 +8,7 @@ from recolab.cli.options import Decimal, Tree
 
 
 def init(
-    file: Annotated[Path, Argument(help="A ROOT, Parquet, HDF5 or text file.")],
+    file: Annotated[str, Argument(help="A table: a file, a Parquet folder or an address.")],
     folder: Annotated[Path, Option(help="Where the config goes.")] = Path("my_conf"),
     target: Annotated[str | None, Option(help="The column to learn.")] = None,
     tree: Tree = None,
@@ -17,7 +17,7 @@ def init(
     """Look at a file and write a commented config folder to start from."""
     from recolab.use.starter import write_starter
 
-    name, is_ready = write_starter(file, folder, target, tree, decimal)
-    step = "Check it" if is_ready else f"Set the target in {folder / 'dataset' / name}.yaml"
+    name, open_key = write_starter(file, folder, target, tree, decimal)
+    step = f"Set the {open_key} in {folder / 'dataset' / name}.yaml" if open_key else "Check it"
     print(f"Wrote {folder}. {step}, then run:")
     print(f"  recolab train --config-dir {quote(str(folder))} experiment={name}")

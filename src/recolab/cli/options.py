@@ -17,7 +17,15 @@ ConfigDirs = Annotated[
 Model = Annotated[str, Argument(help="A run id, NAME@ALIAS or a bundle folder.")]
 Input = Annotated[str, Argument(help="A file, or a glob in quotes.")]
 Output = Annotated[Path, Argument(help="A .parquet, .csv or .root file.")]
-Tree = Annotated[str | None, Option(help="The tree or table, where the file has several.")]
+Tree = Annotated[
+    str | None, Option(help="The tree, or a pattern of trees, where the file has several.")
+]
+Friends = Annotated[
+    list[str] | None,
+    Option(
+        "--friend", help="A tree, FILE or FILE.root:TREE with further columns for the same rows."
+    ),
+]
 Decimal = Annotated[str | None, Option(help="A text file's decimal mark, where it is unclear.")]
 Geometry = Annotated[Path | None, Option(help="The detector's geometry file.")]
 Force = Annotated[

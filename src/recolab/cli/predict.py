@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -14,6 +15,7 @@ def predict(
     ] = None,
     column: Annotated[str, Option(help="The name of the new column.")] = "prediction",
     tree: options.Tree = None,
+    friend: options.Friends = None,
     decimal: options.Decimal = None,
     geometry: options.Geometry = None,
     shard_size: options.ShardSize = None,
@@ -27,10 +29,12 @@ def predict(
     from recolab.data.readers import expand
     from recolab.use.predicting import Reading, predict_files, seen_rows
 
-    reading = Reading(tree, decimal, geometry, config_dir or ())
+    reading = Reading(tree, decimal, geometry, config_dir or (), friend or ())
     kept = None if keep is None else [name for name in dict.fromkeys(keep.split(",")) if name]
     bundle, paths, executor = load(model), expand([data]), options.executor_for(slurm, output)
-    with claimed("predict", [output], [*paths, *filter(None, [geometry])], force):
+    with claimed(
+        "predict", [output], [*paths, *filter(None, [geometry]), *map(Path, friend or ())], force
+    ):
         counts = predict_files(bundle, paths, output, reading, kept, column, executor, shard_size)
     lost = f"; {counts.lost:,} lack an input that the model needs and are NaN"
     print(f"Wrote {counts.rows:,} rows to {output}{lost if counts.lost else ''}")

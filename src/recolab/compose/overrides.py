@@ -12,7 +12,7 @@ from hydra.errors import HydraException
 from recolab.base.errors import InputError
 
 EXPRESSION_KEY = re.compile(r"dataset\.(cuts\..+|derived\..+|(training_)?weight)")
-NAME_KEY = re.compile(r".*(path|geometry|tree|target|name|output|signal)")
+NAME_KEY = re.compile(r".*(path|friends|geometry|tree|target|name|output|signal)")
 
 
 def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
@@ -45,7 +45,10 @@ def _is_literal(key: str, value: str, multirun: bool) -> bool:
     try:
         parsed = OverridesParser.create().parse_override(f"key={value}")
     except HydraException:
-        if key.endswith(("columns", "exclude", "keep", "path")) and value[:1] + value[-1:] == "[]":
+        if (
+            key.endswith(("columns", "exclude", "keep", "path", "friends"))
+            and value[:1] + value[-1:] == "[]"
+        ):
             raise InputError(
                 f"In {key}={value}, put names with signs or accents in quotes."
             ) from None

@@ -6,13 +6,16 @@ import re
 import shutil
 import zlib
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 
 from recolab.base.files import digest
 
-SECTIONS = ("features", "simulations", "frames", "checkpoints", "selections")
-ENTRY = re.compile(r"\.draft-[0-9a-f]{12}.*|\.?[0-9a-f]{16}(\.(pt|lock|parquet(\.parts-\w+)?))?")
+SECTIONS = ("features", "simulations", "frames", "checkpoints", "selections", "downloads")
+ENTRY = re.compile(
+    r"\.draft-[0-9a-f]{12}.*|\.?[0-9a-f]{16}(\.(pt|lock|copy|parquet(\.parts-\w+)?))?"
+)
 END_BYTES = 1 << 20
 
 
@@ -29,15 +32,19 @@ def cache_path(section: str, *key: object, suffix: str = ".parquet") -> Path:
 def file_state(path: Path) -> list[object]:
     """Changes whenever the file does, without reading all of it.
 
-    No program can set the change time back. The two ends, where formats keep their index,
-    cover file systems whose clock is coarse.
+    No program can set the change time back. The checksum covers a file system's coarse clock.
     """
     status = path.stat()
     with path.open("rb") as file:
-        checksum = zlib.crc32(file.read(END_BYTES))
-        file.seek(max(0, status.st_size - END_BYTES))
-        checksum = zlib.crc32(file.read(), checksum)
+        checksum = checksum_of_ends(file, status.st_size)
     return [path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns, checksum]
+
+
+def checksum_of_ends(file: IO[bytes], size: int) -> int:
+    """Formats keep their index at one end or the other."""
+    checksum = zlib.crc32(file.read(END_BYTES))
+    file.seek(max(0, size - END_BYTES))
+    return zlib.crc32(file.read(), checksum)
 
 
 def code_state(detector: object) -> str:

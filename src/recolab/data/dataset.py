@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import polars as pl
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from recolab.base.errors import InputError
 from recolab.base.report import Report
+from recolab.base.secrets import without_secrets
 from recolab.base.settings import Settings
 
 if TYPE_CHECKING:
@@ -33,15 +34,17 @@ def _rising(edges: list[float]) -> list[float]:
 
 Edges = Annotated[list[float], AfterValidator(_rising)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
+Files = Annotated[Names, PlainSerializer(lambda texts: list(map(without_secrets, texts)))]
 Label = Annotated[str | None, BeforeValidator(_spelled)]
 
 
 class Sample(Settings):
     """Files that share a tree, a class label, a weight expression and a scale."""
 
-    path: Names = Field(default_factory=list)
-    test_path: Names = Field(default_factory=list)
+    path: Files = Field(default_factory=list)
+    test_path: Files = Field(default_factory=list)
     tree: str | None = None
+    friends: Files = Field(default_factory=list)
     label: Label = None
     weight: str | None = None
     scale: float = Field(default=1.0, gt=0, allow_inf_nan=False)
@@ -51,9 +54,10 @@ class Dataset(Settings):
     """A flat table. `docs/data.md` describes each key."""
 
     name: str = "table"
-    path: Names = Field(default_factory=list)
-    test_path: Names = Field(default_factory=list)
+    path: Files = Field(default_factory=list)
+    test_path: Files = Field(default_factory=list)
     tree: str | None = None
+    friends: Files = Field(default_factory=list)
     samples: list[Sample] = Field(default_factory=list)
     decimal: Literal[".", ","] | None = None
 

@@ -10,14 +10,15 @@ import polars as pl
 from recolab.base.errors import InputError
 from recolab.base.files import atomic
 from recolab.data.cache import cache_root
+from recolab.data.readers.columns import without_records
 
 
 def as_polars(frame: Any, needed: list[str] | None = None) -> pl.DataFrame:
     """Of a pandas frame only the needed columns are converted, since others may hold anything."""
     if isinstance(frame, pl.DataFrame):
-        return frame
+        return frame if set(needed or ()) <= set(frame.columns) else without_records(frame)
     if isinstance(frame, pl.LazyFrame):
-        return frame.collect()
+        return as_polars(frame.collect(), needed)
     if not hasattr(frame, "iloc"):
         raise InputError(f"Give a polars or pandas frame, not {type(frame).__name__}.")
     if any(name is not None and name not in frame.columns for name in frame.index.names):
@@ -25,7 +26,7 @@ def as_polars(frame: Any, needed: list[str] | None = None) -> pl.DataFrame:
     frame = frame.rename(columns=str)
     is_complete = needed is not None and set(needed) <= set(frame.columns)
     try:
-        return pl.from_pandas(frame[needed] if is_complete else frame)
+        return as_polars(pl.from_pandas(frame[needed] if is_complete else frame), needed)
     except (ValueError, TypeError, NotImplementedError) as error:
         mixed = [name for name in frame.columns if frame[name].dtype == object]
         raise InputError(f"The frame's columns {mixed} hold mixed objects: {error}") from error

@@ -9,17 +9,21 @@ from typing import Any
 from recolab.base.errors import InputError
 from recolab.base.files import atomic, digest
 from recolab.data.cache import cache_path, file_state
+from recolab.data.readers.location import Location
 
 
 @contextmanager
 def claimed(
-    command: str, outputs: Sequence[Path], inputs: Sequence[Path] = (), force: bool = False
+    command: str, outputs: Sequence[Path], given: Sequence[Location] = (), force: bool = False
 ) -> Iterator[None]:
     """Refuse before any work, and afterwards note in the cache what the block has written."""
+    inputs = [path for path in given if isinstance(path, Path)]
     read = digest([path.resolve() for path in inputs])
     for output in outputs:
         if output.is_dir():
             raise InputError(f"The output {output} is a folder; give a file name.")
+        if any(path.is_dir() and path.resolve() in output.resolve().parents for path in inputs):
+            raise InputError(f"The output {output} would become part of the input folder.")
         if not output.exists():
             continue
         if any(path.exists() and output.samefile(path) for path in inputs):

@@ -5,24 +5,25 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from recolab.base.errors import InputError
 from recolab.base.files import digest
+from recolab.base.progress import listed, note
 from recolab.data.dataset import Dataset, Sample
 from recolab.data.formulas.operations import count_gaps
 from recolab.data.formulas.scope import Columns, Scope
 from recolab.data.labels import spelled
 from recolab.data.leaks import event_id_columns
 from recolab.data.production import table_source
-from recolab.data.readers import expand, open_source
+from recolab.data.readers.location import Location, expand
+from recolab.data.readers.opening import open_sources, with_rows
 from recolab.data.readers.source import Source
 from recolab.data.splits import event_keys, mix
 
-NAME = re.compile(r"'[^']*'|(\w+)\b(?!\s*\()")  # in a formula: no text, and no function
+NAME = re.compile(r"'[^']*'|([\w.]+)\b(?!\s*\()")  # in a formula: no text, and no function
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ class Part:
             values = self._values(columns, columns if scope is own else scope.on(chunk), features)
             entries = np.arange(first, first + len(chunk))
             first += len(chunk)
+            starts, weights = np.array(self.source.weights).T
+            if (weights != 1).any():
+                own_weight = weights[np.searchsorted(starts, entries, side="right") - 1]
+                values["keys"] = values["keys"].with_columns(pl.col("weight") * own_weight)
             undefined = Counter({f"cut {cut.name}": cut.null_count() for cut in values["cuts"]})
             undefined.update(
                 {n: count_gaps(v) for n, v in columns.derived().items() if n not in features}
@@ -175,25 +180,45 @@ def task_of(dataset: Dataset) -> str:
 
 def open_parts(dataset: Dataset, features: Sequence[str] = ()) -> list[Part]:
     """Every file, opened before any is read, so that a bad one stops the run at once."""
-    texts = [*dataset.derived.values(), *dataset.cuts.values(), dataset.weight, dataset.target]
-    texts += [*features, *(dataset.event_id or ()), *dataset.spectators, dataset.group]
-    texts += [dataset.training_weight]
-    spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}
-    _check_samples(dataset)
-    files = []
-    for sample in dataset.samples or [Sample()]:
-        for is_test, paths in zip((False, True), _paths(dataset, sample), strict=True):
-            for path in paths:
-                tree = sample.tree or dataset.tree
-                source = open_source(path, tree, decimal=dataset.decimal, spellings=spellings)
-                if dataset.target and task_of(dataset) == "classification":
-                    source.keep_padding([dataset.target])
-                files.append((sample, source, is_test))
+    files = open_files(dataset, features)
+    for _, source, _ in files:
+        if dataset.target and task_of(dataset) == "classification":
+            source.keep_padding([dataset.target])
+    own = {
+        f"{weight:g} for {s}": None for _, s, _ in files for _, weight in s.weights if weight != 1
+    }
+    if own:
+        note(f"Tree weights, which multiply each row's: {listed(own, '; ')}")
     salts = _salts([(source, is_test) for _, source, is_test in files])
     return [
         Part(dataset, sample, table_source(dataset, source), is_test, salt)
         for (sample, source, is_test), salt in zip(files, salts, strict=True)
     ]
+
+
+def open_files(dataset: Dataset, features: Sequence[str] = ()) -> list[tuple[Sample, Source, bool]]:
+    """Each table that has rows, with its sample and whether it is for testing."""
+    texts = [*dataset.derived.values(), *dataset.cuts.values(), dataset.weight, dataset.target]
+    texts += [*features, *(dataset.event_id or ()), *dataset.spectators, dataset.group]
+    texts += [
+        dataset.training_weight,
+        *dataset.spectator_bins,
+        *(s.weight for s in dataset.samples),
+    ]
+    spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}
+    _check_samples(dataset)
+    files = []
+    for sample in dataset.samples or [Sample()]:
+        training, test = _paths(dataset, sample)
+        tree, friends = sample.tree or dataset.tree, sample.friends or dataset.friends
+        sources = open_sources(
+            [*training, *test], tree, friends, decimal=dataset.decimal, spellings=spellings
+        )
+        files += [(sample, source, n >= len(training)) for n, source in enumerate(sources)]
+    filled = set(with_rows([source for _, source, _ in files]))
+    if any(is_test for *_, is_test in files) and not any(t and s in filled for _, s, t in files):
+        raise InputError("The test files have no rows.")
+    return [file for file in files if file[1] in filled]
 
 
 def _salts(files: list[tuple[Source, bool]]) -> list[int]:
@@ -202,7 +227,7 @@ def _salts(files: list[tuple[Source, bool]]) -> list[int]:
     No value enters, so no change to a column moves a row.
     """
     salts, taken = [0] * len(files), Counter[tuple[int, bool]]()
-    names = [(source.path.name, source.tree or "", source.path.absolute()) for source, _ in files]
+    names = [(source.path.name, source.tree or "", str(source.path)) for source, _ in files]
     for index in sorted(range(len(files)), key=names.__getitem__):
         kind = files[index][0].n_rows, files[index][1]
         salts[index] = int(digest(*kind, taken[kind]), 16)
@@ -218,7 +243,7 @@ def _check_samples(dataset: Dataset) -> None:
         raise InputError("Give every one of dataset.samples a test_path, or none of them.")
 
 
-def _paths(dataset: Dataset, sample: Sample) -> tuple[list[Path], list[Path]]:
+def _paths(dataset: Dataset, sample: Sample) -> tuple[Sequence[Location], Sequence[Location]]:
     if sample.path:
         return expand(sample.path), expand(sample.test_path)
     test = expand(sample.test_path or dataset.test_path)

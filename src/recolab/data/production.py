@@ -8,12 +8,14 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock
 
+from recolab.base.errors import InputError
 from recolab.base.executor import Executor, in_process
 from recolab.base.files import digest
-from recolab.data.cache import cache_path, code_state, file_state
+from recolab.data.cache import cache_path, code_state
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import EXTRACTOR_KEY, hit_chunks
-from recolab.data.readers import open_source
+from recolab.data.readers.location import Location, locate
+from recolab.data.readers.opening import open_source, open_sources, with_rows
 from recolab.data.readers.source import Source
 from recolab.data.shards import Shard, produce, ranges
 from recolab.data.writers import check_format, write_table
@@ -44,22 +46,25 @@ def simulate(
 
 def extract(
     detector: Detector,
-    paths: Sequence[Path],
+    sources: Sequence[Source],
     output: Path,
     *,
     shard_size: int | None = None,
     executor: Executor = in_process,
 ) -> None:
-    """Write the features of all events in these files, in order."""
+    """Write the features of all events in these tables, in order."""
     step, shards = shard_size or detector.events_per_shard, []
-    for path in paths:
-        source = open_source(path, detector.tree, decimal=detector.decimal)
+    for source in sources:
         for start, stop in ranges(source, detector, step):
             events = partial(hit_chunks, detector, source, start, stop)
             shards.append(Shard(events, stop - start, detector.extract))
-    key = digest([_extraction_key(detector, path) for path in paths], step)
+    key = digest([_extraction_key(detector, source) for source in sources], step)
     title = f"Extracting {detector.name} features"
     produce(title, shards, key, output, _writer(output, detector), executor)
+
+
+def hit_sources(detector: Detector, paths: Sequence[Location]) -> list[Source]:
+    return with_rows(open_sources(paths, detector.tree, detector.friends, decimal=detector.decimal))
 
 
 def _writer(output: Path, extractor: Detector | None) -> Callable[[Iterator[pl.DataFrame]], None]:
@@ -78,15 +83,16 @@ def table_source(dataset: Dataset, source: Source) -> Source:
     """The source itself or, if it holds a detector's hits, their cached features."""
     if not isinstance(dataset, Detector) or not dataset.hit_columns(source.schema.names()):
         return source
-    detector = dataset.model_copy(update={"tree": source.tree})
-    path = cache_path("features", _extraction_key(detector, source.path))
-    features = open_source(_cached(path, partial(extract, detector, [source.path], path)))
-    features.title = f"the features of {source}"
+    if len(weights := {weight for _, weight in source.weights}) > 1:
+        raise InputError(f"The trees of {source} differ in weight. Give them as dataset.samples.")
+    path = cache_path("features", _extraction_key(dataset, source))
+    features = open_source(_cached(path, partial(extract, dataset, [source], path)))
+    features.title, features.weights = f"the features of {source}", [(0, weights.pop())]
     return features
 
 
 def feature_table(detector: Detector, path: Path | str) -> pl.DataFrame:
-    return table_source(detector, open_source(path, detector.tree)).read()
+    return table_source(detector, open_sources([locate(path)], detector.tree)[0]).read()
 
 
 def _cached(path: Path, make: Callable[[], None]) -> Path:
@@ -108,6 +114,5 @@ def _simulation_key(detector: Detector, events: int, seed: int) -> list[object]:
     ]
 
 
-def _extraction_key(detector: Detector, path: Path) -> list[object]:
-    reading = [detector.tree, detector.decimal, file_state(path)]
-    return [detector.extractor(), code_state(detector), reading]
+def _extraction_key(detector: Detector, source: Source) -> list[object]:
+    return [detector.extractor(), code_state(detector), detector.decimal, source.state()]

@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from recolab.base.errors import InputError
 from recolab.base.files import atomic
 
-ROOT_TREE = "recolab"
 ROW_GROUP_BYTES = 16 << 20
 FORMULA = r"^([=@]|[+-].*[(!|])"
 
@@ -35,7 +33,9 @@ def write_table(
             case ".csv":
                 _write_csv(batches, draft)
             case ".root":
-                _write_root(batches, draft, metadata or {})
+                from recolab.data.root_writer import write_root
+
+                write_root(batches, draft, metadata or {})
 
 
 def _like(first: pl.DataFrame, chunk: pl.DataFrame) -> pl.DataFrame:
@@ -93,33 +93,3 @@ def _write_csv(batches: Iterable[pl.DataFrame], path: Path) -> None:
             safe = batch.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1"))
             safe.columns = pl.Series(batch.columns).str.replace(FORMULA, "'$1").to_list()
             file.write(safe.write_csv(include_header=number == 0).encode())
-
-
-def _write_root(batches: Iterable[pl.DataFrame], path: Path, metadata: dict[str, str]) -> None:
-    import uproot
-
-    with path.open("w+b") as handle, uproot.recreate(handle, compression=uproot.ZSTD(1)) as file:
-        for key, text in metadata.items():
-            file[key] = text
-        for number, batch in enumerate(batches):
-            branches = {column.name: _branch(column) for column in batch}
-            if number == 0:
-                types = {name: array.type.content for name, array in branches.items()}
-                tree = file.mktree(ROOT_TREE, types, counter_name=lambda name: f"n_{name}_")
-            if len(batch):
-                tree.extend(branches)
-
-
-def _branch(column: pl.Series) -> Any:
-    import awkward as ak
-
-    if column.dtype.is_float():
-        return ak.Array(column.to_numpy())
-    if not (column.dtype.is_integer() or column.dtype.is_nested() or column.dtype == pl.Boolean):
-        column = column.cast(pl.String).fill_null("")
-    is_list = column.dtype == pl.List
-    if column.null_count() or (is_list and not column.list.drop_nulls().equals(column)):
-        raise InputError(
-            f"ROOT cannot hold the empty cells in {column.name!r}. Write .parquet, or use --keep."
-        )
-    return ak.drop_none(ak.from_arrow(column.to_arrow()))

@@ -42,7 +42,7 @@ def select(launch: Launch, force: bool = False) -> Selected:
     table = tables.of(config)
     output = Path(config.selection.output or f"{run_name(config)}_selected.yaml")
     metric = objective(config.selection.metric, table)
-    with claimed("select", [output], list(map(Path, table.files)), force), atomic(output) as draft:
+    with claimed("select", [output], force=force), atomic(output) as draft:
         candidates = Candidates(config, tables, metric, launch)
         (everything,) = candidates.statistics([table.features])
         steps = forward(config, table.features, candidates, everything)

@@ -5,6 +5,8 @@ from typing import Any
 
 import yaml
 
+from recolab.data.readers.friends import is_tree_name
+from recolab.data.readers.location import is_remote
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
@@ -23,10 +25,16 @@ def stored_config(run: Run) -> dict[str, Any]:
 
 def _anchor(files: dict[str, Any], origin: Path) -> None:
     """A relative path that finds nothing here is taken from where the run was started."""
+
+    def anchored(text: str) -> str:
+        is_found = (
+            is_remote(text)
+            or Path(text).is_absolute()
+            or Path(text).exists()
+            or any(Path().glob(text))
+        )
+        return text if is_found else str(origin / Path(text).expanduser())
+
     for key in ("path", "test_path"):
-        files[key] = [
-            text
-            if Path(text).is_absolute() or Path(text).exists() or any(Path().glob(text))
-            else str(origin / Path(text).expanduser())
-            for text in files[key]
-        ]
+        files[key] = list(map(anchored, files[key]))
+    files["friends"] = [f if is_tree_name(f) else anchored(f) for f in files.get("friends", [])]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from recolab.data.loading import Collected
 from recolab.data.matrix import input_matrix
 from recolab.data.parts import Part, open_parts, task_of
 from recolab.data.production import table_source
+from recolab.data.readers.location import Location, Remote
 from recolab.data.repeats import input_keys
 from recolab.data.splits import TEST
 from recolab.data.table import check_weights
@@ -29,7 +29,7 @@ from recolab.use.predicting import NO_RECORD, Reading, detector_for
 
 def evaluate_model(
     bundle: Bundle,
-    paths: Sequence[Path],
+    paths: Sequence[Location],
     reading: Reading,
     changes: dict[str, Any],
     all_rows: bool = False,
@@ -39,9 +39,10 @@ def evaluate_model(
     Also returns how many rows are left out because the model learnt from them, if that is known.
     """
     fields: dict[str, Any] = bundle.card.dataset.model_dump() | {
-        "path": list(map(str, paths)),
+        "path": _texts(paths),
         "test_path": [],
     }
+    fields["friends"] = reading.friends_for(bundle.card.dataset, paths)
     fields |= {"tree": reading.tree or fields["tree"], "decimal": reading.decimal}
     fields["training_weight"] = None
     weights = {sample["weight"] or fields["weight"] for sample in fields["samples"]}
@@ -115,12 +116,13 @@ def predict_parts(
 
 
 def evaluate_predictions(
-    paths: Sequence[Path], column: str, reading: Reading, given: dict[str, Any]
+    paths: Sequence[Location], column: str, reading: Reading, given: dict[str, Any]
 ) -> Predictions:
     """The target has the quantity and unit that a dataset in `conf/` gives a target of its name."""
     from recolab.compose import Composer
 
-    fields = {"path": list(map(str, paths)), "tree": reading.tree, "decimal": reading.decimal}
+    fields = {"path": _texts(paths), "tree": reading.tree, "decimal": reading.decimal}
+    fields["friends"] = list(reading.friends)
     fields |= Composer(reading.config_dirs).declared(given["target"])
     dataset = checked(
         Dataset, fields | given | {"task": "classification" if "signal" in given else "regression"}
@@ -133,6 +135,10 @@ def evaluate_predictions(
     return _judged(
         collected.keys(), np.concatenate(values), collected.spectators(), Card(dataset=dataset)
     )
+
+
+def _texts(paths: Sequence[Location]) -> list[str]:
+    return [path.address if isinstance(path, Remote) else str(path) for path in paths]
 
 
 def _judged(

@@ -14,13 +14,14 @@ from recolab.base.errors import InputError, unknown
 from recolab.base.executor import Executor, in_process
 from recolab.base.files import digest
 from recolab.base.settings import checked
-from recolab.data.cache import file_state
-from recolab.data.dataset import Detector
+from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, hit_chunks, recorded_extractor
 from recolab.data.formulas.scope import Scope
 from recolab.data.parts import event_id_of
-from recolab.data.readers import open_source
-from recolab.data.readers.source import Source
+from recolab.data.readers.friends import is_tree_name
+from recolab.data.readers.location import Location, expand, state_of
+from recolab.data.readers.opening import open_sources, with_rows
+from recolab.data.readers.source import SeveralTrees, Source
 from recolab.data.repeats import input_keys
 from recolab.data.shards import Shard, produce, ranges
 from recolab.data.splits import TEST, TRAIN, VALIDATION, event_keys, mix
@@ -40,6 +41,18 @@ class Reading:
     decimal: str | None = None
     geometry: Path | None = None
     config_dirs: Sequence[Path] = ()
+    friends: Sequence[str] = ()
+
+    def friends_for(self, dataset: Dataset, paths: Sequence[Location]) -> list[str]:
+        """By default the training's friend trees and, for its own files, its friend files."""
+        if self.friends or not dataset.friends:
+            return list(self.friends)
+        with suppress(InputError):
+            if [*map(state_of, expand(dataset.path + dataset.test_path))] == [
+                *map(state_of, paths)
+            ]:
+                return dataset.friends
+        return list(filter(is_tree_name, dataset.friends))
 
 
 @dataclass
@@ -80,7 +93,7 @@ def detector_for(bundle: Bundle, source: Source, reading: Reading) -> Detector |
 
 def predict_files(
     bundle: Bundle,
-    paths: Sequence[Path],
+    paths: Sequence[Location],
     output: Path,
     reading: Reading,
     keep: Sequence[str] | None = None,
@@ -91,21 +104,19 @@ def predict_files(
     """Write every row with its prediction."""
     check_format(output)
     names = [column.replace("prediction", name, 1) for column in bundle.card.output_names]
-    shards = []
-    for path in paths:
-        source = open_source(
-            path, reading.tree, decimal=reading.decimal, spellings=bundle.card.sources
-        )
+    shards, sources = [], _opened(bundle, paths, reading, keep or ())
+    for source in sources:
         detector = detector_for(bundle, source, reading)
         source.keep_padding({bundle.card.dataset.target or ""} - set(bundle.card.sources))
         ids = _id_sources(bundle, source)
-        columns = None if keep is None else [*keep, *bundle.card.sources, *ids]
+        kept = None if keep is None else [n for name in keep for n in _fields(name, source)]
+        columns = None if kept is None else [*kept, *bundle.card.sources, *ids]
         chunks = (
             partial(hit_chunks, detector, source) if detector else partial(source.chunks, columns)
         )
         step = shard_size or (detector.events_per_shard if detector else ROWS_PER_SHARD)
         for start, stop in ranges(source, detector, step):
-            transform = _Predicting(bundle, detector, keep, names, str(source), start)
+            transform = _Predicting(bundle, detector, kept, names, str(source), start)
             shards.append(Shard(partial(chunks, start, stop), stop - start, transform))
     counts = Counts()
 
@@ -114,9 +125,29 @@ def predict_files(
 
     # A run id names one model; without one, no earlier shard is trusted.
     model = bundle.card.run_id or uuid.uuid4().hex
-    key = digest(model, [file_state(path) for path in paths], reading, keep, names, shard_size)
+    key = digest(model, [source.state() for source in sources], reading, keep, names, shard_size)
     produce("Predicting", shards, key, output, write, executor)
     return counts
+
+
+def _opened(
+    bundle: Bundle, paths: Sequence[Location], reading: Reading, keep: Sequence[str]
+) -> list[Source]:
+    dataset, asked = bundle.card.dataset, [*bundle.card.sources, *keep]
+    friends = reading.friends_for(dataset, paths)
+    opener = partial(open_sources, paths, friends=friends, decimal=reading.decimal, spellings=asked)
+    try:
+        return with_rows(opener(tree=reading.tree))
+    except SeveralTrees:
+        if not dataset.tree:
+            raise
+        return with_rows(opener(tree=dataset.tree))
+
+
+def _fields(name: str, source: Source) -> list[str]:
+    """A record's name stands for its fields."""
+    fields = [column for column in source.schema if column.startswith(f"{name}.")]
+    return fields if fields and name not in source.schema else [name]
 
 
 def seen_rows(bundle: Bundle, counts: Counts) -> str:

@@ -4,17 +4,23 @@ import json
 import re
 from pathlib import Path
 
+import polars as pl
+
 from recolab.base.errors import InputError, unknown
 from recolab.base.files import atomic
+from recolab.base.progress import listed, note
 from recolab.compose import Composer
 from recolab.data.labels import USUAL_PAIRS, spelled
 from recolab.data.leaks import event_id_columns, role_by_name
-from recolab.data.readers import open_source
+from recolab.data.readers.location import Location, locate
+from recolab.data.readers.opening import open_source, open_sources
 from recolab.data.readers.source import SeveralTrees, Source
 
 LABEL_NAME = re.compile(r"label|target|class|y|is_?sig(nal)?|signal", re.IGNORECASE)
 SIGNAL_TREE = re.compile(r".*sig.*|.*trees", re.IGNORECASE)
 MAX_GUESSED_CLASSES = 10
+MAX_COMPARED_TREES = 100
+UNSET = "???"
 
 EXPERIMENT = """\
 # @package _global_
@@ -36,14 +42,19 @@ OPTIONAL = """
 
 
 def write_starter(
-    file: Path, folder: Path, target: str | None, tree: str | None, decimal: str | None
-) -> tuple[str, bool]:
-    """Return the experiment's name, and whether it can run as it is."""
+    given: str, folder: Path, target: str | None, tree: str | None, decimal: str | None
+) -> tuple[str, str | None]:
+    """Return the experiment's name, and the key that the user must still set."""
+    file, classes = locate(given), list[str]()
     try:
-        trees: list[str] = []
-        source = open_source(file, tree, decimal=decimal)
+        (source,) = open_sources([file], tree, decimal=decimal)
     except SeveralTrees as several:
-        trees, source = several.trees, open_source(file, several.trees[0])
+        tree, classes = _meant(file, several.trees, target)
+        chosen = tree or ("one class for each" if classes else "none, so choose one")
+        note(f"{file} holds several trees: {listed(several.trees)}. The config takes {chosen}.")
+        (source,) = open_sources([file], tree or several.trees[0])
+        if not (tree or classes):
+            source.schema, source.tree = pl.Schema(), UNSET
     name = re.sub(r"[^a-z0-9]+", "_", file.name.split(".")[0].lower()).strip("_")
     taken = {
         option
@@ -56,12 +67,14 @@ def write_starter(
         else f"my_{name}"
     )
     labels = [column for column in source.schema if LABEL_NAME.fullmatch(column) and column != "y"]
-    target = target or (labels[0] if labels and not trees else None)
+    target = target or (labels[0] if labels and not classes else None)
     if target is not None and target not in source.schema:
+        source.refuse_unreadable([target])
         raise unknown("column", target, source.schema, str(source))
-    lines = [f"path: {_text(str(file.absolute()))}  # a file, a glob or a list"]
+    address = str(file.absolute() if isinstance(file, Path) else file)
+    lines = [f"path: {_text(address)}  # a file, a glob or a list"]
     lines += [f"decimal: {_text(decimal)}"] if decimal else []
-    lines += _samples(file, trees) if trees and not target else _target(source, target)
+    lines += _samples(file, classes) if classes else _target(source, target)
     texts = {
         "dataset": "\n".join([*lines, *_weight_and_id(source), OPTIONAL]),
         "features": _features(source, target),
@@ -74,7 +87,32 @@ def write_starter(
     for path, text in paths.items():
         with atomic(path) as draft:
             draft.write_text(text)
-    return name, bool(target or trees)
+    return (
+        name,
+        None if target or classes else "tree and target" if source.tree == UNSET else "target",
+    )
+
+
+def _meant(file: Location, trees: list[str], target: str | None) -> tuple[str | None, list[str]]:
+    """One tree or a pattern, or else the trees that are classes. Neither, where that is unclear."""
+    patterns = {re.sub(r"\d+(?=[^/]*/)", "*", tree) for tree in trees}
+    if len(patterns) == 1:
+        return patterns.pop(), []
+    if len(patterns) > MAX_COMPARED_TREES:
+        return None, []
+    columns = {name: frozenset(open_source(file, name).schema) for name in patterns}
+    if target:
+        holders = [name for name in patterns if target in columns[name]]
+        if len(holders) == 1:
+            return holders[0], []
+        if holders:
+            raise InputError(
+                f"{file} has {target!r} in {listed(sorted(holders))}. Choose with --tree."
+            )
+        raise unknown("column", target, frozenset().union(*columns.values()), str(file))
+    shared = frozenset.intersection(*columns.values())
+    is_alike = len(patterns) == len(trees) and 2 * len(shared) > min(map(len, columns.values()))
+    return None, trees if is_alike else []
 
 
 def _text(value: str) -> str:
@@ -82,7 +120,7 @@ def _text(value: str) -> str:
     return json.dumps(value.replace("${", r"\${"), ensure_ascii=False)
 
 
-def _samples(file: Path, trees: list[str]) -> list[str]:
+def _samples(file: Location, trees: list[str]) -> list[str]:
     lines = [
         "task: classification",
         "samples:  # one class for each tree; remove those you do not need",
@@ -141,4 +179,5 @@ def _features(source: Source, target: str | None) -> str:
         elif not (dtype.is_numeric() or dtype.to_python() is bool):
             role = role or "not a number"
         lines.append(f"  # - {_text(name)}" + (f"  # left out: {role}" if role else ""))
+    lines += [f"  # - {_text(name)}  # left out: it cannot be read" for name in source.unreadable]
     return "\n".join([*lines, "exclude: []  # names or patterns, such as 'jet_*'", ""])

@@ -1,55 +1,81 @@
 """HDF5: a compound dataset, a group with one dataset per column, or a frame saved by pandas."""
 
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin  # noqa: F401  (gives h5py blosc and the other filters)
 import numpy as np
 import polars as pl
 
 from recolab.base.errors import InputError
-from recolab.data.readers.source import Source, choose_tree, steps
+from recolab.data.readers.columns import from_numpy
+from recolab.data.readers.hdf5_layouts import PICKLED, Columns, Place, find_tables
+from recolab.data.readers.location import Location
+from recolab.data.readers.source import Source, choose_trees, steps
+
+TIME = re.compile(r"(datetime|timedelta)64(?:\[(\w+))?.*")
+
+
+def hdf5_tables(path: Location, tree: str | None) -> list[Source]:
+    with _opened(path) as file:
+        tables = {name.strip("/"): columns for name, columns in find_tables(file).items()}
+        if f"{(tree or '').strip('/')}/table" in tables:  # the key that pandas was given
+            tree = f"{tree}/table"
+        return [Hdf5Source(path, n, file, tables[n]) for n in choose_trees(path, tree, tables)]
 
 
 class Hdf5Source(Source):
-    def __init__(self, path: Path, tree: str | None) -> None:
-        self.path = path
-        with self._open() as file:
-            nodes = [file]
-            file.visititems(lambda _, node: nodes.append(node))
-            tables = {node.name.strip("/"): found for node in nodes if (found := _locate(node))}
-            self.tree = choose_tree(path, tree, tables)
-            self._places = tables[self.tree]
-            lengths = {name: len(file[place[0]]) for name, place in self._places.items()}
-            if len(set(lengths.values())) > 1:
-                raise InputError(f"The columns of {self} differ in length: {lengths}")
-            self.n_rows = max(lengths.values())
-            self.schema = self._frame(file, list(self._places), 0, 1).schema
-
-    def _open(self) -> Any:
-        return h5py.File(self.path, locking=False)
+    def __init__(self, path: Location, tree: str, file: Any, columns: Columns) -> None:
+        self.path, self.tree = path, tree
+        self._places = {name: place for name, place in columns.items() if place}
+        self.unreadable = {name: PICKLED for name, place in columns.items() if not place}
+        lengths = {name: len(file[place.dataset]) for name, place in self._places.items()}
+        if len(set(lengths.values())) > 1:
+            raise InputError(f"The columns of {self} differ in length: {lengths}")
+        self.n_rows = max(lengths.values(), default=0)
+        self.schema = _frame(file, self._places, 0, 1).schema
 
     def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
-        with self._open() as file:
-            datasets = [file[name] for name in {self._places[column][0] for column in columns}]
-            values = sum(dataset.nbytes for dataset in datasets) / 4 / self.n_rows
-            for first, last in steps(start, stop, values):
-                yield self._frame(file, columns, first, last)
-
-    def _frame(self, file: Any, columns: list[str], start: int, stop: int) -> pl.DataFrame:
-        places = [self._places[name] for name in columns]
-        blocks = {dataset: _rows(file[dataset], start, stop) for dataset in dict(places)}
-        return pl.DataFrame(
-            [
-                _series(name, blocks[dataset] if part is None else _part(blocks[dataset], part))
-                for name, (dataset, part) in zip(columns, places, strict=True)
-            ]
-        )
+        places = {name: self._places[name] for name in columns}
+        with _opened(self.path) as file:
+            size = sum(file[name].nbytes for name in {place.dataset for place in places.values()})
+            for first, last in steps(start, stop, size / 4 / self.n_rows):
+                yield _frame(file, places, first, last)
 
 
-def _part(block: np.ndarray, part: str | int) -> np.ndarray:
-    return block[part] if isinstance(part, str) else block[:, part]
+@contextmanager
+def _opened(path: Location) -> Iterator[Any]:
+    if isinstance(path, Path):
+        with h5py.File(path, locking=False) as file:
+            yield file
+    else:
+        with path.open("rb") as handle, h5py.File(handle) as file:
+            yield file
+
+
+def _frame(file: Any, places: dict[str, Place], start: int, stop: int) -> pl.DataFrame:
+    blocks = {name: _rows(file[name], start, stop) for name in {p.dataset for p in places.values()}}
+    return pl.DataFrame([_column(file, n, p, blocks[p.dataset]) for n, p in places.items()])
+
+
+def _column(file: Any, name: str, place: Place, values: np.ndarray) -> pl.Series:
+    values = values if place.field is None else values[place.field]
+    values = values if place.position is None else values[:, place.position]
+    if place.levels:
+        stored = file[place.levels.dataset]
+        levels = _column(file, name, place.levels, _rows(stored, 0, len(stored)))
+        codes = pl.Series(values)
+        return levels.gather(codes.set(codes < 0, None))
+    if time := TIME.fullmatch(place.kind):
+        values = values.astype(f"{time[1]}64[{time[2] or 'ns'}]").astype(f"{time[1]}64[us]")
+    column = from_numpy(name, values)
+    if place.kind.startswith(("bytes", "string")) and column.dtype == pl.String:
+        return column.replace("nan", None)  # pandas' mark for missing text
+    return column.cast(pl.Boolean) if place.kind == "bool" else column
 
 
 def _rows(dataset: Any, start: int, stop: int) -> np.ndarray:
@@ -61,38 +87,3 @@ def _rows(dataset: Any, start: int, stop: int) -> np.ndarray:
     space.select_hyperslab((start, *[0] * (rows.ndim - 1)), rows.shape)
     dataset.id.read(h5py.h5s.create_simple(rows.shape), space, rows, dataset.id.get_type())
     return rows
-
-
-def _locate(node: Any) -> dict[str, tuple[str, str | int | None]]:
-    """Each column of a table: its dataset, and the field or index within that."""
-    if isinstance(node, h5py.Dataset):
-        fields = node.dtype.names if node.ndim == 1 else None
-        if any(field.startswith("values_block_") for field in fields or ()):
-            raise InputError(
-                f"{node.file.filename} keeps its column names in a pickle. "
-                "Save it with format='fixed' or data_columns=True, or as Parquet."
-            )
-        return {field: (node.name, field) for field in fields or ()}
-    if not isinstance(node, h5py.Group) or "/_i_" in node.name:  # PyTables' own indexes
-        return {}
-    if "nblocks" in node.attrs:
-        blocks = [f"block{number}" for number in range(node.attrs["nblocks"])]
-        return {
-            name.decode(): (node[f"{block}_values"].name, index)
-            for block in blocks
-            if node[f"{block}_values"].ndim == 2  # pandas pickles blocks of text
-            for index, name in enumerate(node[f"{block}_items"][:])
-        }
-    return {
-        name: (child.name, None)
-        for name, child in node.items()
-        if isinstance(child, h5py.Dataset) and child.ndim in (1, 2) and not child.dtype.names
-    }
-
-
-def _series(name: str, values: np.ndarray) -> pl.Series:
-    if values.dtype.kind in "SO":
-        column = pl.Series(name, list(values))
-        return column.cast(pl.String) if column.dtype == pl.Binary else column
-    column = pl.Series(name, values.astype(values.dtype.newbyteorder("=")))
-    return column.arr.to_list() if values.ndim == 2 else column

@@ -1,28 +1,49 @@
 """What every reader offers: a schema, a row count, and chosen columns in chunks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from itertools import pairwise
-from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
 import polars as pl
 
 from recolab.base.errors import InputError, RecolabError, unknown
+from recolab.base.progress import listed
+from recolab.base.secrets import without_secrets
+from recolab.data.readers.location import Location, state_of
 
 VALUES_PER_CHUNK = 4_000_000
+MAX_COLUMNS = 20_000
 
 
 class SeveralTrees(InputError):
     trees: list[str]
 
 
+class Friend(NamedTuple):
+    """A tree whose rows stand beside another's. Without a `file` it lies in the same one."""
+
+    alias: str
+    tree: str
+    file: str
+
+
 class Source(ABC):
-    path: Path
+    """`unreadable` has the reason for each column that is left out of the schema.
+
+    `weights` are the file's own, each with the row from which it holds.
+    """
+
+    path: Location
     schema: pl.Schema
     n_rows: int
     tree: str | None = None
     title: str | None = None  # what to call a cached file, which the user has never seen
+    unreadable: Mapping[str, str] = MappingProxyType({})
+    weights: Sequence[tuple[int, float]] = ((0, 1.0),)
 
     def __str__(self) -> str:
         return self.title or (f"{self.path}:{self.tree}" if self.tree else str(self.path))
@@ -32,6 +53,7 @@ class Source(ABC):
     ) -> Iterator[pl.DataFrame]:
         """Yield rows `start` to `stop` in order; one empty frame if there are none."""
         names = list(dict.fromkeys(self.schema if columns is None else columns))
+        self.refuse_unreadable(names)
         for name in names:
             if name not in self.schema:
                 raise unknown("column", name, self.schema, str(self))
@@ -41,7 +63,7 @@ class Source(ABC):
             return
         with reading(self.path):
             for chunk in self._chunks(names, start, stop):
-                yield chunk.select(pl.selectors.by_name(names))
+                yield chunk if chunk.columns == names else pl.DataFrame([chunk[n] for n in names])
 
     def read(self, columns: Sequence[str] | None = None, stop: int | None = None) -> pl.DataFrame:
         return pl.concat(self.chunks(columns, stop=stop))
@@ -52,6 +74,23 @@ class Source(ABC):
 
     def metadata(self, key: str) -> str | None:
         return None
+
+    def state(self) -> list[object]:
+        """Changes whenever the table may have."""
+        return [self.tree, state_of(self.path)]
+
+    def friends(self) -> list["Friend"]:
+        """Those that the table itself declares."""
+        return []
+
+    def is_indexed(self) -> bool:
+        """Whether ROOT would find its rows by event number, were it a friend."""
+        return False
+
+    def refuse_unreadable(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.unreadable:
+                raise InputError(f"Cannot read {name!r} in {self}: {self.unreadable[name]}")
 
     def keep_padding(self, names: Iterable[str]) -> None:  # noqa: B027
         """Read these columns as text if their whole numbers have leading zeros, as 007 has."""
@@ -68,25 +107,38 @@ def chunk_rows(values_per_row: float) -> int:
     return max(1, int(VALUES_PER_CHUNK / max(values_per_row, 8)))
 
 
-def choose_tree(path: Path, wanted: str | None, trees: Collection[str]) -> str:
-    """The table that is meant, in a file that may hold several."""
+def joined_ranges(edges: Sequence[int], rows: int) -> list[tuple[int, int]]:
+    """Ranges of at least `rows` rows, where a table can be cut only at `edges`."""
+    starts = [0]
+    for edge in edges[:-1]:
+        if edge - starts[-1] >= rows:
+            starts.append(edge)
+    return list(pairwise([*starts, edges[-1]]))
+
+
+def choose_trees(path: Location, wanted: str | None, trees: Collection[str]) -> list[str]:
+    """The tables that are meant, in a file that may hold several. `wanted` may be a pattern."""
     if wanted is not None:
-        if wanted.strip("/").split(";")[0] not in trees:
+        name = wanted.strip("/")
+        found = (
+            [name] if name.split(";")[0] in trees else [t for t in trees if fnmatchcase(t, name)]
+        )
+        if not found:
             raise unknown("tree", wanted, trees, str(path))
-        return wanted.strip("/")
+        return sorted(found)
     if not trees:
         raise InputError(f"{path} holds no tree or table.")
     if len(trees) > 1:
         error = SeveralTrees(
-            f"{path} holds several trees: {', '.join(trees)}. Choose with dataset.tree or --tree."
+            f"{path} holds several trees: {listed(trees)}. Choose with dataset.tree or --tree."
         )
         error.trees = list(trees)
         raise error
-    return next(iter(trees))
+    return list(trees)
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Location) -> Iterator[None]:
     """Name the file in whatever a format's library raises over it."""
     try:
         yield
@@ -94,8 +146,13 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except UnicodeDecodeError as error:
         raise InputError(
-            f"{path} is not ROOT, Parquet, HDF5 or UTF-8 text. If it is a table, save it as UTF-8."
+            f"{path} is no ROOT, Parquet, Feather, HDF5 or NumPy file, nor UTF-8 text. "
+            "If it is a table, save it as UTF-8."
         ) from error
-    except Exception as error:
-        reason = " ".join(str(error).split())[:200] or type(error).__name__
+    except (Exception, pl.exceptions.PanicException) as error:
+        reason = reason_for(error)
         raise InputError(f"Cannot read {path}; is it truncated or damaged? ({reason})") from error
+
+
+def reason_for(error: BaseException) -> str:
+    return without_secrets(" ".join(str(error).split()))[:200] or type(error).__name__

@@ -4,15 +4,16 @@ import csv
 import io
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 
 import polars as pl
-from fsspec.implementations.local import LocalFileSystem
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
 
 from recolab.base.errors import InputError
 from recolab.base.progress import note
-from recolab.data.readers.source import Source, chunk_rows
-from recolab.data.readers.text_cells import CellCounts, count_cells, typed
+from recolab.data.readers.location import Location
+from recolab.data.readers.source import MAX_COLUMNS, Source, chunk_rows
+from recolab.data.readers.text_cells import CellCounts, as_vectors, count_cells, typed
 from recolab.data.readers.text_layout import SPACES, Line, find_layout, is_comment, is_empty, split
 
 LAYOUT_LINES = 500
@@ -20,13 +21,20 @@ MAX_LINES_PER_CELL = 100
 
 
 class TextSource(Source):
-    def __init__(self, path: Path, decimal: str | None, spellings: Collection[str]) -> None:
+    def __init__(self, path: Location, decimal: str | None, spellings: Collection[str]) -> None:
         self.path = path
         self._passed_over: set[int] = set()
         filled = (line for line in self._lines() if not is_empty(line[1]))
-        self._layout = find_layout(list(islice(filled, LAYOUT_LINES)), str(path))
+        head = list(islice(filled, LAYOUT_LINES))
+        if head and head[-1][1].startswith("#column"):  # Geant4 names one column a line
+            head += islice(filled, MAX_COLUMNS)
+        self._layout = find_layout(head, str(path))
         self._names = _respelled(self._layout.names, spellings)
         self._decimal = decimal
+        stated = zip(self._names, self._layout.names, strict=True)
+        self._vectors = {
+            name: self._layout.vectors[own] for name, own in stated if own in self._layout.vectors
+        }
         self._counts = dict.fromkeys(self._names, CellCounts())
         self._only_block: tuple[list[int], pl.DataFrame] | None = None
         self.n_rows, block = 0, None
@@ -39,7 +47,7 @@ class TextSource(Source):
         if block and len(block[0]) == self.n_rows:
             self._only_block = block
         self.schema = pl.Schema(
-            (name, counts.dtype)
+            (name, pl.List(pl.Float64) if name in self._vectors else counts.dtype)
             for index, (name, counts) in enumerate(self._counts.items())
             if counts.filled or name != f"column{index}"  # left by a trailing separator
         )
@@ -61,20 +69,23 @@ class TextSource(Source):
         for numbers, cells in [self._only_block] if self._only_block else self._blocks():
             if first >= stop:
                 return
-            frame = pl.DataFrame(
-                [
-                    typed(cells[name], self._counts[name], self._decimal, numbers, self.path)
-                    for name in columns
-                ]
-            )
+            frame = pl.DataFrame([self._typed(cells[name], numbers) for name in columns])
             if first + len(frame) > start:
                 yield frame.head(stop - first).slice(max(0, start - first))
             first += len(frame)
 
+    def _typed(self, cells: pl.Series, lines: list[int]) -> pl.Series:
+        if cells.name in self._vectors:
+            return as_vectors(cells, self._vectors[cells.name], lines, self.path)
+        return typed(cells, self._counts[cells.name], self._decimal, lines, self.path)
+
     def _lines(self) -> Iterator[Line]:
         """The lines that are not blank, numbered. A quoted cell may span several."""
-        options = {"compression": "infer", "encoding": "utf-8-sig"}
-        with LocalFileSystem().open(str(self.path), "rt", **options) as file:
+        unpacked = compr[infer_compression(self.path.name)]
+        with (
+            self.path.open("rb") as raw,
+            io.TextIOWrapper(unpacked(raw, mode="r"), "utf-8-sig") as file,
+        ):
             lines = enumerate(file, 1)
             for number, line in lines:
                 if '"' in line and not is_comment(line) and _ends_in_quotes(line):

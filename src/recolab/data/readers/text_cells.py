@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import astuple, dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -77,7 +76,7 @@ def _count(cells: pl.Series) -> CellCounts:
 
 
 def typed(
-    cells: pl.Series, counts: CellCounts, decimal: str | None, lines: list[int], path: Path
+    cells: pl.Series, counts: CellCounts, decimal: str | None, lines: list[int], path: object
 ) -> pl.Series:
     """The column in the type that its counts give. A cell that does not fit is an error."""
     dtype = counts.dtype
@@ -107,7 +106,15 @@ def typed(
     return values
 
 
-def _complaint(cell: str, column: str, line: int, path: Path) -> str:
+def as_vectors(cells: pl.Series, separator: str, lines: list[int], path: object) -> pl.Series:
+    texts = cells.fill_null("").str.split(separator).list.filter(pl.element() != "")
+    values = texts.cast(pl.List(pl.Float64), strict=False)
+    for stray in (values.list.drop_nulls().list.len() < texts.list.len()).arg_true():
+        raise InputError(_complaint(cells[stray], cells.name, lines[stray], path))
+    return values
+
+
+def _complaint(cell: str, column: str, line: int, path: object) -> str:
     hint = "Mend the cell or leave it empty."
     if re.fullmatch(r"[-+]?\d[\d.,]*", cell.strip()):
         hint = "Its decimal mark is unclear: set dataset.decimal or --decimal to '.' or ','."

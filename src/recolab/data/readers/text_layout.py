@@ -4,10 +4,12 @@ import csv
 import io
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 from recolab.base.errors import InputError
 from recolab.data.readers.text_cells import MISSING
+from recolab.data.readers.text_headers import geant4_header, leaf_names
 
 SPACES = " "
 # The comma comes late because it may be the decimal mark in a table with another separator.
@@ -30,6 +32,7 @@ class Layout:
     first_line: int
     numeric: tuple[int, ...] = ()
     first_cells: frozenset[str] = frozenset()
+    vectors: dict[str, str] = field(default_factory=dict)
 
     def is_remark(self, number: int, line: str, file: object) -> bool:
         """Whether a line is a comment, and no row whose first cell starts with #."""
@@ -68,10 +71,17 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_layout(lines: list[Line], file: str) -> Layout:
     """Judge from a file's first non-blank lines, each with its number."""
+    remarks = list(takewhile(lambda line: is_comment(line[1]), lines))
+    if stated := geant4_header([text for _, text in remarks]):
+        separator, names, vectors = stated
+        return Layout(
+            separator, _named(names, len(names), file), remarks[-1][0] + 1, (0,), vectors=vectors
+        )
     content = [line for line in lines if not is_comment(line[1]) or _is_symbol_row(line[1])]
     if not content:
         raise InputError(f"{file} holds no rows.")
-    separator, width = _separator([text for _, text in content])
+    leaves = leaf_names(content[0][1]) if content[1:] else []
+    separator, width = _separator([text for _, text in content[bool(leaves) :]])
     rows = [(number, split(text, separator)) for number, text in content]
     body = [cells for _, cells in rows if len(cells) == width]
     numeric = [i for i in range(width) if _mostly_numbers([cells[i] for cells in body[-500:]])]
@@ -81,6 +91,13 @@ def find_layout(lines: list[Line], file: str) -> Layout:
         first_cells = frozenset(cells[0] for cells in body)
         return Layout(
             separator, _named(names, width, file), first_line, tuple(numeric), first_cells
+        )
+
+    if len(leaves) == width:
+        return layout(leaves, content[0][0] + 1)
+    if len(leaves) > 1 and "/" in content[0][1]:
+        raise InputError(
+            f"{file}: line {content[0][0]} names {len(leaves)} columns, and the rows have {width}."
         )
 
     def is_data(cells: list[str]) -> bool:

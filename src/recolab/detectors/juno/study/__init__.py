@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from recolab.base.report import Report
 from recolab.data.extraction import hit_chunks
+from recolab.data.parts import open_files
 from recolab.data.production import table_source
-from recolab.data.readers import expand, open_source
 from recolab.detectors.juno.study.display import event_display
 from recolab.detectors.juno.study.response import response_report
 from recolab.detectors.juno.study.scores import floor_report, shell_report
@@ -32,9 +31,7 @@ def study(detector: Juno, tables: dict[str, pl.DataFrame]) -> Report:
 def _detector_report(detector: Juno) -> Report:
     """What the detector saw, from the head of the first training file, before cuts."""
     given = [*detector.path, *(path for sample in detector.samples for path in sample.path)]
-    first: Path = (expand(given) or detector.default_paths()[0])[0]
-    tree = detector.tree or next((sample.tree for sample in detector.samples), None)
-    source = open_source(first, tree, decimal=detector.decimal)
+    source = open_files(detector)[0][1]
     report = response_report(table_source(detector, source).read(stop=RESPONSE_ROWS))
     if not given:
         hits = next(detector.simulate(0, 1, 2 * detector.simulation_seed))

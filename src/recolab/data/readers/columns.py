@@ -1,0 +1,53 @@
+"""From a library's values to flat columns and lists."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+
+def from_numpy(name: str, values: np.ndarray) -> pl.Series:
+    """A row of several values becomes a list, and a matrix stays an array of fixed shape."""
+    if values.dtype.kind in "SOU":
+        texts = (
+            np.char.decode(values, "utf-8")
+            if values.dtype.kind == "S" and values.ndim > 1
+            else values
+        )
+        column = pl.Series(name, list(texts) if values.dtype.kind == "O" else texts.tolist())
+        is_text = column.dtype in (pl.Binary, pl.Null) and values.ndim == 1
+        return column.cast(pl.String) if is_text else column
+    if values.dtype.kind not in "biufMm":
+        raise TypeError(f"it holds {values.dtype.name}")
+    column = pl.Series(name, np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
+    return column.arr.to_list() if values.ndim == 2 else column
+
+
+def fields_of(column: pl.Series) -> Iterator[pl.Series]:
+    """A record `muon` gives `muon.pt` and so on. A list of records gives a list for each field."""
+    dtype: Any = column.dtype
+    depth = 0
+    while dtype in (pl.List, pl.Array):
+        dtype, depth = dtype.inner, depth + 1
+    if dtype != pl.Struct:
+        yield column
+        return
+    for field in dtype.fields:
+        name = f"{column.name}.{field.name}" if column.name else field.name
+        yield from fields_of(_field(column, dtype, field.name, depth).alias(name))
+
+
+def without_records(frame: pl.DataFrame) -> pl.DataFrame:
+    if not any(dtype.is_nested() for dtype in frame.dtypes):
+        return frame
+    return pl.DataFrame([field for column in frame for field in fields_of(column)])
+
+
+def _field(column: pl.Series, record: Any, name: str, depth: int) -> pl.Series:
+    if not depth:
+        return column.struct.field(name)
+    field, lists = pl.element().struct.field(name), pl.List(record)
+    for _ in range(depth - 1):
+        field, lists = pl.element().list.eval(field), pl.List(lists)
+    return column.cast(lists).list.eval(field)
