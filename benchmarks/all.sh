@@ -8,6 +8,7 @@ run() { printf '\n## %s\n' "$*"; python "$@"; }
 run commands.py
 run juno_speed.py
 run scale.py
+run reading.py
 export OMP_NUM_THREADS=1
 run gluex_speed.py
 run prediction.py

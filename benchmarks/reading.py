@@ -13,7 +13,6 @@ import awkward as ak
 import h5py
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow.feather
 import pyarrow.parquet as pq
 import uproot
@@ -76,7 +75,7 @@ def formats():
         "flat.npz": (lambda p: np.savez(p, **flat), lambda p: dict(np.load(p))),
         "records.npy": (
             lambda p: np.save(p, frame.to_records(index=False)),
-            lambda p: pl.DataFrame(np.load(p)),
+            np.load,
         ),
     }
 
@@ -97,6 +96,6 @@ print("| file | library, ms | recolab, ms | ratio |\n|---|---|---|---|")
 for name, (write, read) in formats().items():
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, name))
-        turns = [(seconds(read, path), seconds(through_recolab, path)) for _ in range(7)]
+        turns = [(seconds(read, path), seconds(through_recolab, path)) for _ in range(15)]
         theirs, ours = 1000 * np.median(turns, axis=0)
         print(f"| `{name}` | {theirs:.0f} | {ours:.0f} | {ours / theirs:.2f} |", flush=True)

@@ -1,11 +1,11 @@
-"""Threads for kernels compiled with `nogil=True`.
+"""Threads for work that releases the interpreter: our kernels, and the readers' libraries.
 
 Plain threads are safe beside XGBoost's and torch's OpenMP pools and inside a model server,
 which numba's own threading layers are not.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -31,3 +31,18 @@ def map_ranges(work: Callable[[int, int], T], count: int, grain: int = 1) -> lis
     edges = [count * part // parts for part in range(parts + 1)]
     with ThreadPoolExecutor(parts) as pool:
         return list(pool.map(work, edges[:-1], edges[1:]))
+
+
+def in_step(streams: Sequence[Iterator[T]]) -> Iterator[list[T]]:
+    """The next item of each stream that has one, while threads work on the ones after those."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        ahead = [pool.submit(next, stream, None) for stream in streams]
+        while True:
+            items = []
+            for number, stream in enumerate(streams):
+                if (item := ahead[number].result()) is not None:
+                    items.append(item)
+                    ahead[number] = pool.submit(next, stream, None)
+            if not items:
+                return
+            yield items

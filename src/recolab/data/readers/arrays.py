@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from recolab.base.errors import InputError
-from recolab.data.readers.columns import from_numpy
+from recolab.data.readers.columns import from_numpy, from_views
 from recolab.data.readers.location import Location
 from recolab.data.readers.source import MAX_COLUMNS, Source, steps
 
@@ -79,7 +79,7 @@ class NumpySource(Source):
     @contextmanager
     def _arrays(self) -> Iterator[Any]:
         if isinstance(self.path, Path) and not self._is_archive:
-            yield {"": np.load(self.path, mmap_mode="r", allow_pickle=False)}
+            yield {"": np.load(self.path, mmap_mode="r", allow_pickle=False).view(np.ndarray)}
             return
         with self.path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)
@@ -91,12 +91,7 @@ class NumpySource(Source):
             arrays = {key: stored[key] for key in dict(places.values())}
             width = sum(array.nbytes for array in arrays.values()) / 4 / self.n_rows
             for first, last in steps(start, stop, width):
-                yield pl.DataFrame(
-                    [
-                        from_numpy(n, arrays[key][first:last][index])
-                        for n, (key, index) in places.items()
-                    ]
-                )
+                yield from_views({n: arrays[key][first:last][i] for n, (key, i) in places.items()})
 
 
 def _layout(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:

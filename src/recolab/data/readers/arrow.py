@@ -13,8 +13,8 @@ from recolab.data.readers.location import Location
 
 
 @contextmanager
-def arrow_file(path: Location) -> Iterator[Any]:
-    with pa.OSFile(str(path)) if isinstance(path, Path) else path.open("rb") as file:
+def arrow_file(path: Location, opener: Any = pa.OSFile) -> Iterator[Any]:
+    with opener(str(path)) if isinstance(path, Path) else path.open("rb") as file:
         yield file
 
 

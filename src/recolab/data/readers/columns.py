@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recolab.base.threads import map_ranges
+
+SLAB_BYTES = 1 << 20
+
 
 def from_numpy(name: str, values: np.ndarray) -> pl.Series:
     """A row of several values becomes a list, and a matrix stays an array of fixed shape."""
@@ -22,6 +26,24 @@ def from_numpy(name: str, values: np.ndarray) -> pl.Series:
         raise TypeError(f"it holds {values.dtype.name}")
     column = pl.Series(name, np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
     return column.arr.to_list() if values.ndim == 2 else column
+
+
+def from_views(views: dict[str, np.ndarray]) -> pl.DataFrame:
+    """Columns that may be interleaved in memory. Copied a slab at a time, each is read once."""
+    copies = {
+        name: np.empty(view.shape, view.dtype.newbyteorder("="))
+        for name, view in views.items()
+        if not view.flags.c_contiguous
+    }
+    slab = max(256, SLAB_BYTES // max((abs(views[name].strides[0]) for name in copies), default=1))
+
+    def fill(start: int, stop: int) -> None:
+        for rows in (slice(first, min(first + slab, stop)) for first in range(start, stop, slab)):
+            for name, copy in copies.items():
+                copy[rows] = views[name][rows]
+
+    map_ranges(fill, max(map(len, copies.values()), default=0), slab)
+    return pl.DataFrame([from_numpy(name, values) for name, values in (views | copies).items()])
 
 
 def fields_of(column: pl.Series) -> Iterator[pl.Series]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 import pyarrow as pa
 
-from recolab.base.threads import thread_count
+from recolab.base.threads import in_step, thread_count
 from recolab.data.readers.arrow import arrow_file, columns_of, describe
 from recolab.data.readers.location import Location
 from recolab.data.readers.source import Source, chunk_rows
@@ -24,14 +24,18 @@ class FeatherSource(Source):
 
     def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
         fields = sorted({self._owners[name] for name in columns})
-        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=thread_count() > 1)
-        with arrow_file(self.path) as file:
-            reader, first = pa.ipc.open_file(file, options=options), 0
-            for index in range(reader.num_record_batches):
-                batch = reader.get_batch(index)
+        first, count = 0, thread_count()
+        for batches in in_step([self._batches(fields, n, count) for n in range(count)]):
+            for batch in batches:
                 wanted = batch[max(0, start - first) : stop - first]
                 rows = chunk_rows(batch.nbytes / 4 / max(1, len(batch)))
                 for row in range(0, len(wanted), rows):
                     yield columns_of(wanted[row : row + rows])
                 if (first := first + len(batch)) >= stop:
                     return
+
+    def _batches(self, fields: list[int], first: int, step: int) -> Iterator[pa.RecordBatch]:
+        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        with arrow_file(self.path, pa.memory_map) as file:
+            reader = pa.ipc.open_file(file, options=options)
+            yield from map(reader.get_batch, range(first, reader.num_record_batches, step))

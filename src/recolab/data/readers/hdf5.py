@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from recolab.base.errors import InputError
-from recolab.data.readers.columns import from_numpy
+from recolab.data.readers.columns import from_views
 from recolab.data.readers.hdf5_layouts import PICKLED, Columns, Place, find_tables
 from recolab.data.readers.location import Location
 from recolab.data.readers.source import Source, choose_trees, steps
@@ -42,9 +42,14 @@ class Hdf5Source(Source):
     def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
         places = {name: self._places[name] for name in columns}
         with _opened(self.path) as file:
-            size = sum(file[name].nbytes for name in {place.dataset for place in places.values()})
+            datasets = {place.dataset: file[place.dataset] for place in places.values()}
+            size = sum(dataset.nbytes for dataset in datasets.values())
+            # Opened once, a dataset keeps its cache of unpacked blocks between chunks.
+            datasets |= {
+                p.levels.dataset: file[p.levels.dataset] for p in places.values() if p.levels
+            }
             for first, last in steps(start, stop, size / 4 / self.n_rows):
-                yield _frame(file, places, first, last)
+                yield _frame(datasets, places, first, last)
 
 
 @contextmanager
@@ -59,20 +64,24 @@ def _opened(path: Location) -> Iterator[Any]:
 
 def _frame(file: Any, places: dict[str, Place], start: int, stop: int) -> pl.DataFrame:
     blocks = {name: _rows(file[name], start, stop) for name in {p.dataset for p in places.values()}}
-    return pl.DataFrame([_column(file, n, p, blocks[p.dataset]) for n, p in places.items()])
+    frame = from_views(
+        {name: _view(place, blocks[place.dataset]) for name, place in places.items()}
+    )
+    return pl.DataFrame([_decoded(file, frame[name], place) for name, place in places.items()])
 
 
-def _column(file: Any, name: str, place: Place, values: np.ndarray) -> pl.Series:
+def _view(place: Place, values: np.ndarray) -> np.ndarray:
     values = values if place.field is None else values[place.field]
     values = values if place.position is None else values[:, place.position]
-    if place.levels:
-        stored = file[place.levels.dataset]
-        levels = _column(file, name, place.levels, _rows(stored, 0, len(stored)))
-        codes = pl.Series(values)
-        return levels.gather(codes.set(codes < 0, None))
     if time := TIME.fullmatch(place.kind):
-        values = values.astype(f"{time[1]}64[{time[2] or 'ns'}]").astype(f"{time[1]}64[us]")
-    column = from_numpy(name, values)
+        return values.astype(f"{time[1]}64[{time[2] or 'ns'}]").astype(f"{time[1]}64[us]")
+    return values
+
+
+def _decoded(file: Any, column: pl.Series, place: Place) -> pl.Series:
+    if place.levels:
+        levels = _frame(file, {column.name: place.levels}, 0, len(file[place.levels.dataset]))
+        return levels.to_series().gather(column.set(column < 0, None))
     if place.kind.startswith(("bytes", "string")) and column.dtype == pl.String:
         return column.replace("nan", None)  # pandas' mark for missing text
     return column.cast(pl.Boolean) if place.kind == "bool" else column

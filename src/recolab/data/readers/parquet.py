@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, chain, groupby, pairwise
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
 import pyarrow.parquet as pq
 
 from recolab.base.errors import InputError
-from recolab.base.threads import thread_count
+from recolab.base.threads import in_step, thread_count
 from recolab.data.readers.arrow import arrow_file, columns_of, describe, leaf_types
 from recolab.data.readers.combined import Beside
 from recolab.data.readers.location import Location
@@ -48,26 +49,33 @@ class ParquetSource(Source):
         return joined_ranges(self._edges, rows)
 
     def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
-        leaves = sorted({leaf for name in columns for leaf in self._leaves[name]})
-        options = {"metadata": self._footer, "buffer_size": 1 << 20, "pre_buffer": False}
+        spans = list(pairwise(self._edges))
+        groups = [n for n, (first, last) in enumerate(spans) if max(start, first) < min(stop, last)]
+        leaves = list(dict.fromkeys(self._leaves[name] for name in columns))
+        first = self._edges[groups[0]]
+        rows = min(chunk_rows(max(self._values_per_row(n, leaves) for n in groups)), stop - first)
+        # Arrow's own threads would leave all fields of one record to a single core.
+        count = min(3 * thread_count() - 2, len(leaves))
+        streams = [self._batches(groups, leaves[n::count], rows) for n in range(count)]
+        for parts in in_step(streams):
+            chunk = pl.DataFrame([column for part in parts for column in columns_of(part)])
+            if first + len(chunk) > start:
+                yield chunk.head(stop - first).slice(max(0, start - first))
+            if (first := first + len(chunk)) >= stop:
+                return
+
+    def _values_per_row(self, index: int, leaves: list[range]) -> float:
+        group = self._footer.row_group(index)
+        return sum(group.column(leaf).num_values for leaf in chain(*leaves)) / group.num_rows
+
+    def _batches(self, groups: list[int], leaves: list[range], rows: int) -> Iterator[Any]:
         with arrow_file(self.path) as handle:
-            reader = pq.ParquetFile(handle, **options).reader
-            for group, (first, last) in enumerate(pairwise(self._edges)):
-                if last <= max(start, first) or first >= stop:
-                    continue
-                values = sum(
-                    self._footer.row_group(group).column(leaf).num_values for leaf in leaves
-                )
-                rows = min(chunk_rows(values / (last - first)), stop - first)
-                for batch in reader.iter_batches(
-                    rows, [group], leaves, use_threads=thread_count() > 1
-                ):
-                    skipped = max(0, start - first)
-                    if skipped < len(batch):
-                        yield columns_of(batch).head(stop - first).slice(skipped)
-                    first += len(batch)
-                    if first >= stop:
-                        return
+            file = pq.ParquetFile(
+                handle, metadata=self._footer, buffer_size=1 << 20, pre_buffer=False
+            )
+            yield from file.reader.iter_batches(
+                rows, groups, sorted(chain(*leaves)), use_threads=False
+            )
 
 
 class _Partition(Source):
