@@ -173,3 +173,9 @@ def test_public_files_read_as_in_uproot_and_are_written_again(reference, tmp_pat
         for column, branch in branches.items():
             np.testing.assert_equal(frame[column].to_list(), branch.array().tolist(), column)
     assert branches and open_source(tmp_path / "out.root").n_rows == len(frame)
+
+
+def test_a_classs_array_is_named_as_in_roots_formulas(reference):
+    path = reference / "root_files/uproot-issue327.root"
+    stored = open_source(path, spellings=["fNtracks[2]"]).read(["fNtracks[2]"]).to_series()
+    assert open_source(path).read(["fNtracks"]).to_series().equals(stored)

@@ -81,9 +81,10 @@ def test_cancelling_weights_teach_the_trees_no_peak(tmp_path):
     [
         pl.col("width") + 1e12,
         (100 * pl.col("width")).cast(int) + 17 * 10**17,
+        (100 * pl.col("width") + 1000).cast(pl.UInt64) + pl.lit(2**63, pl.UInt64),
         pl.col("width") * 1e-60,
     ],
-    ids=["offset", "clock", "tiny"],
+    ids=["offset", "clock", "unsigned", "tiny"],
 )
 def test_no_input_is_erased_by_float32(tmp_path, model, stored):
     bundle = fitted(classification_table(toy().with_columns(stored), tmp_path), model).bundle

@@ -19,7 +19,8 @@ class Origin(Settings):
 
     def applied(self, column: pl.Series) -> pl.Series:
         if column.dtype.is_integer() and self.shift.is_integer() and abs(self.shift) < 2**65:
-            return (column.cast(pl.Int128) - int(self.shift)).cast(pl.Float64) * self.factor
+            shift = pl.Series([int(self.shift)], dtype=pl.Int128)
+            return (column.cast(pl.Int128) - shift).cast(pl.Float64) * self.factor
         return (column.cast(pl.Float64) - self.shift) * self.factor
 
     def restored(self, values: np.ndarray) -> np.ndarray:

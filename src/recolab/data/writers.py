@@ -75,7 +75,9 @@ def _write_parquet(
     schema = like.head(0).to_arrow().schema.with_metadata(metadata)
     with (
         path.open("wb") as file,
-        pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=False) as writer,
+        pq.ParquetWriter(
+            file, schema, compression="zstd", use_dictionary=False, write_page_checksum=True
+        ) as writer,
     ):
         for batch in batches:
             writer.write_table(batch.to_arrow().cast(schema))

@@ -84,7 +84,7 @@ def _tables(
         case "root":
             from recolab.data.readers.root import root_trees
 
-            return root_trees(path, tree)
+            return root_trees(path, tree, spellings)
         case "parquet":
             from recolab.data.readers.parquet import ParquetSource
 

@@ -71,7 +71,11 @@ class ParquetSource(Source):
     def _batches(self, groups: list[int], leaves: list[range], rows: int) -> Iterator[Any]:
         with arrow_file(self.path) as handle:
             file = pq.ParquetFile(
-                handle, metadata=self._footer, buffer_size=1 << 20, pre_buffer=False
+                handle,
+                metadata=self._footer,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                page_checksum_verification=True,
             )
             yield from file.reader.iter_batches(
                 rows, groups, sorted(chain(*leaves)), use_threads=False

@@ -1,7 +1,8 @@
 """ROOT's TTree and RNTuple, through uproot."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import awkward as ak
@@ -18,7 +19,7 @@ TABLE_CLASSES = {"TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple"}
 FIRST_CHUNK_ROWS = 64
 
 
-def root_trees(path: Location, tree: str | None) -> list[Source]:
+def root_trees(path: Location, tree: str | None, asked: Collection[str]) -> list[Source]:
     with _opened(path) as file:
         if file.file.fEND > size_of(path):
             raise InputError(f"{path} is truncated: it should have {file.file.fEND:,} bytes.")
@@ -27,13 +28,13 @@ def root_trees(path: Location, tree: str | None) -> list[Source]:
         if tree is None and 1 < len(trees) < 20:
             friends = {f.tree for t in trees for f in _friends(path, file, t) if not f.file}
             trees = [name for name in trees if name not in friends] or trees
-        return [RootSource(path, name, file) for name in choose_trees(path, tree, trees)]
+        return [RootSource(path, name, file, asked) for name in choose_trees(path, tree, trees)]
 
 
 class RootSource(Source):
     tree: str
 
-    def __init__(self, path: Location, tree: str, file: Any) -> None:
+    def __init__(self, path: Location, tree: str, file: Any, asked: Collection[str]) -> None:
         self.path, self.tree, table = path, tree, file[tree]
         self.n_rows, self._friends = table.num_entries, _friends(path, file, tree)
         if isinstance(table, uproot.TTree):
@@ -41,7 +42,11 @@ class RootSource(Source):
         self.schema, self.unreadable = pl.Schema(), {}
         self._origins: dict[str, tuple[str, int]] = {}
         branches = _branches(table)
-        for name, position in _named(branches).items():
+        for stored, position in (positions := _named(branches)).items():
+            # A class's array member is stored as `v[3]`, and is `v` in ROOT's formulas.
+            short = re.sub(r"(\[\d+\])+$", "", stored)
+            is_member = getattr(branches[position][1], "classname", "") == "TBranchElement"
+            name = short if is_member and stored not in asked and short not in positions else stored
             try:
                 for column in self._sample(name, branches[position][1]):
                     self.schema[column.name], self._origins[column.name] = (
