@@ -72,7 +72,8 @@ def cut_scan(judged: Predictions, signal_yield: float, background_yield: float) 
     cuts = score_steps(judged, 101)
     position = np.searchsorted(-curve.cut, -cuts, side="right") - 1
     signal, background = curve.signal[position], curve.background[position]
-    kept = signal * signal_yield + background * background_yield
+    # A cut beyond the sample's last background row is not free of background.
+    kept = signal * signal_yield + np.maximum(background, 1 / curve.n_background) * background_yield
     significance = signal * signal_yield / np.sqrt(np.where(kept > 0, kept, np.inf))
     return pl.DataFrame(
         {"cut": cuts, "signal": signal, "background": background, "significance": significance}
