@@ -178,3 +178,23 @@ def test_the_header_of_read_file(tmp_path, separator):
     (tmp_path / "t.txt").write_text(f"x/F:y\n{rows}")
     with pytest.raises(InputError, match="names 2 columns, and the rows have 4"):
         open_source(tmp_path / "t.txt")
+
+
+def test_geant4s_csv_as_a_spreadsheet_saves_it(tmp_path):
+    head = "".join(f"{line};;\n" for line in GEANT4.splitlines() if "vector<" not in line)
+    (tmp_path / "t.csv").write_text(f"sep=;\n{head}0;e-;7,5\n1;gamma;8,25\n")
+    assert rows_of(tmp_path / "t.csv") == {
+        "id": [0, 1],
+        "particle name": ["e-", "gamma"],
+        "length": [7.5, 8.25],
+    }
+
+
+def test_a_row_that_starts_with_a_symbol_may_lack_a_value(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "kind,x,n\np,1.5,1\n#gamma,n/a,2\n#pi rows follow, see below, twice\np,2,3\n"
+    )
+    assert rows_of(tmp_path / "t.csv", ["kind", "x"]) == {
+        "kind": ["p", "#gamma", "p"],
+        "x": [1.5, None, 2],
+    }

@@ -20,7 +20,7 @@ def geant4_header(comments: list[str]) -> tuple[str, list[str], dict[str, str]] 
         re.fullmatch(r"((?:unsigned )?\S+) (.+)", text) for key, text in stated if key == "column"
     ]
     codes = {key: int(text) for key, text in stated if text.isdigit()}
-    if not columns or not ("separator" in codes or comments[0].startswith("#class tools::")):
+    if not columns or not ("separator" in codes or "#class tools::" in "".join(comments)):
         return None
     types = [(found[2], found[1]) for found in columns if found]
     inner = chr(codes.get("vector_separator", 59))

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from recolab.base.errors import InputError
 from recolab.data.readers.text_cells import MISSING
@@ -41,8 +40,11 @@ class Layout:
         cells = split(line, self.separator)
         if 0 in self.numeric or len(cells) < len(self.names) or not re.match(r"#[^\s#]", cells[0]):
             return True
-        numbers = sum(bool(NUMBER.fullmatch(cells[i])) or not cells[i] for i in self.numeric)
-        if any(cells[len(self.names) :]) or (self.numeric and 2 * numbers <= len(self.numeric)):
+        numbers = sum(
+            bool(NUMBER.fullmatch(cells[i])) or cells[i].lower() in MISSING for i in self.numeric
+        )
+        needed = 1 if ROOT_SYMBOL.match(cells[0]) else len(self.numeric) // 2 + 1
+        if any(cells[len(self.names) :]) or (self.numeric and numbers < needed):
             return True
         is_switched_off = cells[0][1:] in self.first_cells
         if is_switched_off == bool(ROOT_SYMBOL.match(cells[0])):
@@ -71,12 +73,8 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_layout(lines: list[Line], file: str) -> Layout:
     """Judge from a file's first non-blank lines, each with its number."""
-    remarks = list(takewhile(lambda line: is_comment(line[1]), lines))
-    if stated := geant4_header([text for _, text in remarks]):
-        separator, names, vectors = stated
-        return Layout(
-            separator, _named(names, len(names), file), remarks[-1][0] + 1, (0,), vectors=vectors
-        )
+    if stated := _geant4_layout(lines, file):
+        return stated
     content = [line for line in lines if not is_comment(line[1]) or _is_symbol_row(line[1])]
     if not content:
         raise InputError(f"{file} holds no rows.")
@@ -137,6 +135,18 @@ def find_layout(lines: list[Line], file: str) -> Layout:
         if above and is_header(names := split(above[-1], mark)):
             return layout(names, first_line)
     return layout([], first_line)
+
+
+def _geant4_layout(lines: list[Line], file: str) -> Layout | None:
+    if not (stated := geant4_header([text for _, text in lines if is_comment(text)])):
+        return None
+    separator, names, vectors = stated
+    last = max(number for number, text in lines if text.startswith("#column"))
+    if rows := [text for number, text in lines if number > last and not is_comment(text)]:
+        found, width = _separator(rows)  # a spreadsheet may have saved it with another
+        if width == len(names) and (not vectors or len(split(rows[0], separator)) != width):
+            separator = found
+    return Layout(separator, _named(names, len(names), file), last + 1, (0,), vectors=vectors)
 
 
 def _is_symbol_row(line: str) -> bool:
