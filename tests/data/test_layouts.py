@@ -198,3 +198,16 @@ def test_a_row_that_starts_with_a_symbol_may_lack_a_value(tmp_path):
         "kind": ["p", "#gamma", "p"],
         "x": [1.5, None, 2],
     }
+
+
+def test_an_odd_array_in_an_hdf5_file_blocks_nothing(tmp_path):
+    FRAME[["x"]].to_hdf(tmp_path / "t.h5", key="df")
+    FRAME.groupby("n")[["x"]].agg(["mean", "max"]).to_hdf(tmp_path / "t.h5", key="summary")
+    with h5py.File(tmp_path / "t.h5", "r+") as file:
+        file.update({"g/x": [1, 2, 3], "g/y": [4, 5, 6], "g/z": [1j] * 3, "g/names": [b"x", b"y"]})
+        file["nested"] = np.array([(1, (2, 3))], [("x", int), ("at", [("a", int), ("b", int)])])
+    assert rows_of(tmp_path / "t.h5", ["x"], "df") == {"x": [1.5, 2.5, 3.5]}
+    assert rows_of(tmp_path / "t.h5", tree="g") == {"x": [1, 2, 3], "y": [4, 5, 6]}
+    assert rows_of(tmp_path / "t.h5", tree="nested") == {"x": [1], "at.a": [2], "at.b": [3]}
+    with pytest.raises(InputError, match="several levels"):
+        rows_of(tmp_path / "t.h5", tree="summary")

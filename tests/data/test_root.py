@@ -35,12 +35,18 @@ def numeric(frame):
 
 def test_leaf_lists_give_their_arrays():
     rows = open_source(FILES / "main.root").chunks(None, 4, 6)
-    assert pl.concat(rows).select("^(fixed|varying).*$").to_dict(as_series=False) == {
+    assert pl.concat(rows).select("^(fixed|varying|tagged|counted).*$").to_dict(
+        as_series=False
+    ) == {
         "fixed.x": [4, 5],
         "fixed.v": [[4, 5, 6], [5, 6, 7]],
         "fixed.m": [[[1, 2], [3, 4]], [[1, 2], [3, 5]]],
         "varying.n": [1, 2],
         "varying.w": [[4], [5, 6]],
+        "tagged.y": [4, 5],
+        "tagged.name": ["pi", "kaon"],
+        "counted.e": [4, 5],
+        "counted.hit": [[-4], [-5, -5]],
     }
 
 
@@ -148,6 +154,7 @@ def test_every_kind_of_column_is_written(tmp_path):
             "names": [["μ", 'a"b'], []],
             "matrix": matrices,
             "nested": [[[1], [], [2, 3]], []],
+            "wait": pl.Series([1000, 2000]).cast(pl.Duration("ms")),
             "X[0]": [1, 2],
             "dE/dx": [3, 4],
             "muon": [{"pt": 1.5}, {"pt": 2.5}],
@@ -158,6 +165,7 @@ def test_every_kind_of_column_is_written(tmp_path):
         found = {name: ak.to_list(branch.array()) for name, branch in file["recolab"].items()}
     np.testing.assert_array_equal([found["half"], found["halves"][0]], [[0.5, np.nan]] * 2)
     assert list(map(json.loads, found["names"])) == frame["names"].to_list()
+    assert found["wait"] == ["PT1S", "PT2S"]
     assert found["matrix"] == matrices.tolist()
     assert (found["nested"], found["nested_sizes"]) == ([[1, 2, 3], []], [[1, 0, 2], []])
     assert (found["X_0"], found["dE_dx"], found["muon.pt"]) == ([1, 2], [3, 4], [1.5, 2.5])
@@ -179,3 +187,33 @@ def test_a_classs_array_is_named_as_in_roots_formulas(reference):
     path = reference / "root_files/uproot-issue327.root"
     stored = open_source(path, spellings=["fNtracks[2]"]).read(["fNtracks[2]"]).to_series()
     assert open_source(path).read(["fNtracks"]).to_series().equals(stored)
+
+
+def test_a_friends_column_is_one_input_at_most_and_truth_is_none(here):
+    frame = numeric(toy())
+    trees = {
+        "events": frame["kind", "width"],
+        "extra": frame["depth", "noise"],
+        "gen": frame.select("energy"),
+    }
+    write_trees("t.root", trees)
+    fields = {"path": "t.root", "tree": "events", "friends": ["extra", "gen"], "signal": 1}
+    table = classification_table(
+        frame, here, (), cuts={"any": "extra.depth < 9"}, spectators="extra.noise", **fields
+    )
+    assert table.features == ["width", "depth"]
+
+
+def test_predict_reads_the_tree_of_the_training(project, cli):
+    write_trees("t.root", {"nominal": numeric(toy(seed=1)), "calib": numeric(toy())})
+    write_trees("single.root", {"other": numeric(toy())})
+    run = recolab.train(
+        *CLASSIFICATION[1:],
+        *FEW_TREES,
+        "dataset.path=t.root",
+        "dataset.tree=calib",
+        "dataset.signal=1",
+    )
+    for name in "t.root", "single.root":
+        cli("predict", run.run_id, name, "out.csv")
+        assert pl.read_csv("out.csv")["event"].equals(toy()["event"])

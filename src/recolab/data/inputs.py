@@ -68,6 +68,8 @@ def _safe_columns(parts: list[Part], keep: list[str]) -> list[str]:
     for part in parts:
         scope, roles = part.scope, _roles(part, keep)
         for name in dict.fromkeys([*scope.schema, *scope.derived]):
+            if part.source.of_friends.get(name) == name:
+                continue
             dtype, origins = scope.blank.column(name).dtype, [name, *scope.sources([name])]
             role = next((roles[origin] for origin in origins if roles.get(origin)), None)
             if matches(name, keep) and not roles.get(name):
@@ -91,6 +93,8 @@ def _roles(part: Part, keep: list[str]) -> dict[str, str | None]:
     """Why a column is no input. What a target or weight is made from shares its role."""
     dataset, scope = part.dataset, part.scope
     roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
+    friendly = part.source.of_friends
+    roles |= {name: "truth" for name, full in friendly.items() if role_by_name(full) == "truth"}
     if isinstance(dataset, Detector):
         measured = set(dataset.measured)
         roles |= {name: None if name in measured else "not measured" for name in scope.schema}
@@ -106,4 +110,5 @@ def _roles(part: Part, keep: list[str]) -> dict[str, str | None]:
         for text in texts:
             if text and (role != "truth" or text in scope):
                 roles |= dict.fromkeys([text, *scope.sources([text])], role)
-    return roles
+    twins = {name: roles.get(full) for name, full in friendly.items() if not matches(name, keep)}
+    return roles | {name: role for name, role in twins.items() if role}

@@ -184,9 +184,12 @@ def open_parts(dataset: Dataset, features: Sequence[str] = ()) -> list[Part]:
     for _, source, _ in files:
         if dataset.target and task_of(dataset) == "classification":
             source.keep_padding([dataset.target])
-    own = {
-        f"{weight:g} for {s}": None for _, s, _ in files for _, weight in s.weights if weight != 1
-    }
+    weights = {str(s): sorted({weight for _, weight in s.weights}) for _, s, _ in files}
+    own = [
+        f"{listed(f'{w:g}' for w in found)} for {name}"
+        for name, found in weights.items()
+        if found != [1]
+    ]
     if own:
         note(f"Tree weights, which multiply each row's: {listed(own, '; ')}")
     salts = _salts([(source, is_test) for _, source, is_test in files])

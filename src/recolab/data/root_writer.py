@@ -1,6 +1,5 @@
 """A table as a TTree that ROOT can take as a friend."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ import uproot
 
 from recolab.base.errors import InputError
 from recolab.base.progress import listed, note
-from recolab.data.readers.columns import without_records
+from recolab.data.readers.columns import as_text, without_records
 
 TREE = "recolab"
 
@@ -47,13 +46,7 @@ def _branches(column: pl.Series) -> Iterator[tuple[str, Any]]:
     """uproot writes numbers, text, lists of numbers and fixed arrays. The rest becomes those."""
     levels, leaf = _levels(column.dtype)
     if not (leaf.is_integer() or leaf.is_float() or leaf == pl.Boolean) or leaf == pl.Int128:
-        if levels or leaf == pl.Binary:
-            texts = [json.dumps(row, ensure_ascii=False, default=str) for row in column.to_list()]
-            column = pl.Series(column.name, texts, pl.String)
-        yield (
-            column.name,
-            ak.drop_none(ak.from_arrow(column.cast(pl.String).fill_null("").to_arrow())),
-        )
+        yield column.name, ak.drop_none(ak.from_arrow(as_text(column).fill_null("").to_arrow()))
         return
     if leaf == pl.Float16:
         column = column.cast(_wrapped(pl.Float32(), levels))

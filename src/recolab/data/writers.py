@@ -8,6 +8,7 @@ import polars as pl
 
 from recolab.base.errors import InputError
 from recolab.base.files import atomic
+from recolab.data.readers.columns import as_text
 
 ROW_GROUP_BYTES = 16 << 20
 FORMULA = r"^([=@]|[+-].*[(!|])"
@@ -91,6 +92,9 @@ def _write_csv(batches: Iterable[pl.DataFrame], path: Path) -> None:
                     raise InputError(
                         f"CSV cannot hold the list column {name!r}. Write .parquet, or use --keep."
                     )
+            batch = batch.with_columns(
+                as_text(c) for c in batch if c.dtype in (pl.Duration, pl.Binary)
+            )
             # A leading quote keeps a spreadsheet from running text as a formula.
             safe = batch.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1"))
             safe.columns = pl.Series(batch.columns).str.replace(FORMULA, "'$1").to_list()

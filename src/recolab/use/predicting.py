@@ -21,7 +21,7 @@ from recolab.data.parts import event_id_of
 from recolab.data.readers.friends import is_tree_name
 from recolab.data.readers.location import Location, expand, state_of
 from recolab.data.readers.opening import open_sources, with_rows
-from recolab.data.readers.source import SeveralTrees, Source
+from recolab.data.readers.source import NoSuchTree, Source
 from recolab.data.repeats import input_keys
 from recolab.data.shards import Shard, produce, ranges
 from recolab.data.splits import TEST, TRAIN, VALIDATION, event_keys, mix
@@ -137,11 +137,9 @@ def _opened(
     friends = reading.friends_for(dataset, paths)
     opener = partial(open_sources, paths, friends=friends, decimal=reading.decimal, spellings=asked)
     try:
+        return with_rows(opener(tree=reading.tree or dataset.tree))
+    except NoSuchTree:  # the training's tree is only a first choice
         return with_rows(opener(tree=reading.tree))
-    except SeveralTrees:
-        if not dataset.tree:
-            raise
-        return with_rows(opener(tree=dataset.tree))
 
 
 def _fields(name: str, source: Source) -> list[str]:

@@ -206,3 +206,27 @@ def test_jagged_branches_of_a_real_file(reference):
         "Muon_Px[0] + length(Muon_Px) + sum(Muon_Px)", open_source(path).read(["Muon_Px"])
     )
     np.testing.assert_allclose(found, wanted, rtol=1e-9)
+
+
+GAPPY = pl.DataFrame({"v": [[0.5, 2], [1, None], None, []], "k": [[0, 1], [1, 1], None, []]})
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("Max$(v / k)", [NAN, NAN, 0, 0]),
+        ("Sum$(int(v / k))", [NAN, NAN, 0, 0]),
+        ("sum(v)", [2.5, NAN, NAN, 0]),
+        ("min(v[!isnan(v)])", [0.5, 1, NAN, NAN]),
+        ("length(2 * v)", [2, 2, NAN, 0]),
+        (migrated("sum(v) + max(v)", {"v"}), [4.5, 2, NAN, NAN]),
+    ],
+)
+def test_a_missing_element_carries_through_a_list(text, wanted):
+    np.testing.assert_allclose(values(text, GAPPY), wanted)
+
+
+def test_further_functions_of_tmath():
+    text = "TMath::Prob(2, 2) + TMath::Erf(0.5) + TVector2::Phi_mpi_pi(4) * TMath::RadToDeg()"
+    wanted = math.exp(-1) + math.erf(0.5) + math.degrees(4) - 360
+    np.testing.assert_allclose(values(text), wanted)

@@ -20,16 +20,22 @@ void with_friends() {
   double a, matrix[2][3];
   struct { float x, v[3]; int m[2][2]; } fixed;
   struct { int n; float w[5]; } varying;
+  struct { int y; char name[8]; } tagged;
+  struct { float e, hit[5]; } counted;
   std::vector<std::string> names;
   events.Branch("a", &a);
   events.Branch("matrix", matrix, "matrix[2][3]/D");
   events.Branch("fixed", &fixed, "x/F:v[3]/F:m[2][2]/I");
   events.Branch("varying", &varying, "n/I:w[n]/F");
+  events.Branch("tagged", &tagged, "y/I:name/C");
+  events.Branch("counted", &counted, "e/F:hit[n]/F");
   events.Branch("names", &names);
   for (int i = 0; i < rows; ++i) {
     a = fixed.x = i, varying.n = i % 3;
     for (int k = 0; k < 3; ++k) fixed.v[k] = varying.w[k] = matrix[0][k] = i + k, matrix[1][k] = -k;
     fixed.m[0][0] = 1, fixed.m[0][1] = 2, fixed.m[1][0] = 3, fixed.m[1][1] = i;
+    tagged.y = counted.e = i, counted.hit[0] = counted.hit[1] = -i;
+    strcpy(tagged.name, i % 2 ? "kaon" : "pi");
     names.assign(i % 3, "mu");
     events.Fill();
   }

@@ -43,7 +43,7 @@ GRAMMAR = r"""
 NUMBER: /0x[0-9a-f]+|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?/i
 TEXT: /'([^']|'')*'/
 QUOTED: /"([^"]|"")*"|`[^`]*`/
-NAME: /((TMath|std)::)?(?![\d.])[^-\s+*\/%^()\[\]{},;:<>=!&|?~'"`]+/
+NAME: /((TMath|TVector2|std)::)?(?![\d.])[^-\s+*\/%^()\[\]{},;:<>=!&|?~'"`]+/
 %ignore /\s+/
 """
 
@@ -84,7 +84,7 @@ class _ToSteps(Transformer):
         return _applied("name", value=str(token))
 
     def call(self, token: Token, *arguments: Steps) -> Steps:
-        return _applied("call", *arguments, value=token.rpartition("::")[2])
+        return _applied("call", *arguments, value=str(token).rpartition("::")[2])
 
     def choice(self, *parts: Steps) -> Steps:
         return _applied("call", *parts, value="if")

@@ -27,7 +27,10 @@ def for_each_element(operation: Operation, *columns: pl.Series) -> pl.Series:
     lengths = _common_lengths(lists)
     rows = np.repeat(np.arange(len(lengths)), lengths)
     elements = (_elements(column) if is_list(column) else column[rows] for column in columns)
-    return _regrouped(for_each_element(operation, *elements), lengths).alias(lists[0].name)
+    result = _regrouped(for_each_element(operation, *elements), lengths).alias(lists[0].name)
+    for column in lists:
+        result = _without(result, column.is_null())
+    return result
 
 
 def picked(values: pl.Series, index: pl.Series) -> pl.Series:
@@ -75,12 +78,24 @@ def _extreme(name: str) -> Operation:
     return extreme
 
 
+def _strict(reduce: Operation) -> Operation:
+    """One missing element leaves the result missing."""
+
+    def strict(values: pl.Series) -> pl.Series:
+        gaps = is_missing(_elements(values))
+        if not gaps.any():
+            return reduce(values)
+        return _without(reduce(values), pl.Series(_sums(gaps.to_numpy(), _lengths(values)) > 0))
+
+    return strict
+
+
+LOOSE = {"sum": _total, "min": _extreme("min"), "max": _extreme("max")}
 REDUCTIONS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "length": lambda values: values.list.len(),
     "len": lambda values: values.list.len(),
-    "sum": _total,
-    "min": _extreme("min"),
-    "max": _extreme("max"),
+    **{name: _strict(reduce) for name, reduce in LOOSE.items()},
+    **{f"loose_{name}": reduce for name, reduce in LOOSE.items()},
 }
 
 
@@ -93,14 +108,26 @@ def reduced(name: str, values: pl.Series, empty_is_zero: bool) -> pl.Series:
     while is_list(inner := _elements(values)):
         values = _regrouped(_elements(inner), _sums(_lengths(inner), _lengths(values)))
     result = REDUCTIONS[name](values)
-    return result.fill_null(0) if empty_is_zero else result
+    if empty_is_zero and result.null_count():
+        return result.zip_with(pl.Series(_lengths(values) > 0), pl.Series([0]).cast(result.dtype))
+    return result
 
 
 def reduced_if(name: str, values: pl.Series, condition: pl.Series) -> pl.Series:
     """ROOT's MaxIf$ and MinIf$."""
+    if not (is_list(values) or is_list(condition)):
+        values = _regrouped(values, np.ones(len(values), np.int64))
     keep = for_each_element(lambda _, test: truth(test), values, condition)
     values = for_each_element(lambda value, _: value, values, condition)
     return reduced(name, picked(values, keep), empty_is_zero=True)
+
+
+def _without(values: pl.Series, rows: pl.Series) -> pl.Series:
+    return (
+        pl.select(pl.when(~rows).then(values)).to_series().alias(values.name)
+        if rows.any()
+        else values
+    )
 
 
 def _require_list(values: pl.Series) -> None:

@@ -1,8 +1,8 @@
 """Rewriting the formulas of a format-1 model, so that they keep giving the values it learnt from.
 
 In format 1 a comparison with a missing value was false, x / 0 and log(0) were infinite, integers
-were subtracted as doubles, a % b * c was (a % b) * c, sign(0) was 0, and every negative index
-counted from the end.
+were subtracted as doubles, a % b * c was (a % b) * c, sign(0) was 0, every negative index
+counted from the end, and a list's sum or extreme passed over empty elements.
 """
 
 from collections.abc import Collection
@@ -123,6 +123,8 @@ def _spelled(step: Step, name: str, operands: list[str]) -> str:
             return f"sqrt(sq({first}) + sq({others[0]}))"
         case "%":
             return f"double(({first}) % ({others[0]}))"
+        case "sum" | "min" | "max" | "sum$" | "min$" | "max$" if not others:
+            return f"loose_{name}({first})"
         case _ if name in COMPARISONS:
             return f"Alt$({first} {name} {others[0]}, 0)"
         case _ if step.kind == "call":

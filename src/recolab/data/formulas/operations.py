@@ -7,6 +7,8 @@ operation, except where `&&`, `||`, `if` or `Alt$` do not need the value.
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -118,6 +120,10 @@ def _sign(*values: np.ndarray) -> np.ndarray:
     return sign if len(values) == 1 else np.abs(values[0]) * sign
 
 
+def _special() -> Any:
+    return import_module("scipy.special")
+
+
 def _delta_phi(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first - second + np.pi) % (2 * np.pi) - np.pi
 
@@ -144,6 +150,7 @@ POLES: dict[str, tuple[Callable[..., np.ndarray], np.ufunc]] = {
 }
 PLAIN = "sqrt exp floor ceil sin cos tan sinh cosh tanh asin acos atan asinh acosh"
 SYNONYMS = {"ln": "log", "fabs": "abs", "power": "pow", "/": "div", "^": "pow", "!": "not"}
+SYNONYMS |= {"float": "double"}
 
 # Each with its number of operands, or all the numbers that it takes.
 OPERATIONS: dict[str, tuple[Operation, int | range]] = {
@@ -185,6 +192,10 @@ OPERATIONS: dict[str, tuple[Operation, int | range]] = {
     "atan2": _real(np.arctan2, 2),
     "hypot": _real(np.hypot, 2),
     "fmod": _real(np.fmod, 2),
+    "erf": _real(lambda x: _special().erf(x)),
+    "prob": _real(lambda chi2, ndf: _special().chdtrc(ndf, chi2), 2),
+    "finite": (lambda x: pl.Series(np.isfinite(doubles(x))), 1),
+    "phi_mpi_pi": _real(lambda phi: _delta_phi(phi, np.zeros(1))),
     "delta_phi": _real(_delta_phi, 2),
     "delta_r": _real(_delta_r, 4),
     "mass": _real(_mass, 8),

@@ -16,6 +16,8 @@ from recolab.data.formulas import lists
 from recolab.data.formulas.operations import OPERATIONS, SYNONYMS, doubles, narrowed, truth
 
 CONSTANTS = {"nan": math.nan, "null": math.nan, "pi": math.pi, "true": True, "false": False}
+CALLED_CONSTANTS = {"pi": math.pi, "twopi": math.tau, "e": math.e}
+CALLED_CONSTANTS |= {"radtodeg": math.degrees(1), "degtorad": math.radians(1)}
 TAKE_TEXT = ("==", "!=", "in", "if", "alt")
 MAX_DERIVED_DEPTH = 250
 
@@ -161,8 +163,10 @@ class Columns:
 
     def _applied(self, step: Any, name: str, operands: list[pl.Series]) -> pl.Series:
         match name, len(operands):
-            case "text" | "pi", 0:
-                return self.constant(step.value if step.kind == "text" else math.pi)
+            case "text", 0 if step.kind == "text":
+                return self.constant(step.value)
+            case _, 0 if name in CALLED_CONSTANTS:
+                return self.constant(CALLED_CONSTANTS[name])
             case "()", 1:
                 return operands[0]
             case "[]", 2:

@@ -1,7 +1,6 @@
 """NumPy's `.npy` and `.npz`. A pickle in one is never loaded."""
 
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ import polars as pl
 from recolab.base.errors import InputError
 from recolab.data.readers.columns import from_numpy, from_views
 from recolab.data.readers.location import Location
-from recolab.data.readers.source import MAX_COLUMNS, Source, steps
+from recolab.data.readers.source import MAX_COLUMNS, Source, steps, table_length
 
 PICKLED = "it holds Python objects, which only a pickle can load. Save numbers or plain text."
 
@@ -24,12 +23,9 @@ class NumpySource(Source):
     def __init__(self, path: Location, is_archive: bool) -> None:
         self.path, self._is_archive = path, is_archive
         layouts = self._layouts()
-        sizes = Counter[int]()
-        for shape, dtype in layouts.values():
-            sizes[shape[0] if shape else 0] += (
-                bool(shape) * int(np.prod(shape)) * (not dtype.hasobject)
-            )
-        self.n_rows = max(sizes, key=sizes.__getitem__, default=0)
+        self.n_rows = table_length(
+            s[0] for s, dtype in layouts.values() if s and not dtype.hasobject
+        )
         self.schema, self.unreadable = pl.Schema(), {}
         self._places: dict[str, tuple[str, Any]] = {}
         for key, (shape, dtype) in layouts.items():

@@ -56,6 +56,8 @@ def _plain(array: Any) -> Any:
 
 def _storage(kind: pa.DataType) -> pa.DataType:
     kind = getattr(kind, "storage_type", kind)
+    if pa.types.is_map(kind):
+        return pa.list_(pa.struct({"key": kind.key_type, "value": _storage(kind.item_type)}))
     if pa.types.is_struct(kind):
         return pa.struct([(field.name, _storage(field.type)) for field in kind])
     if pa.types.is_fixed_size_list(kind):

@@ -1,5 +1,6 @@
 """From a library's values to flat columns and lists."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,9 @@ def from_numpy(name: str, values: np.ndarray) -> pl.Series:
         column = pl.Series(name, list(texts) if values.dtype.kind == "O" else texts.tolist())
         is_text = column.dtype in (pl.Binary, pl.Null) and values.ndim == 1
         return column.cast(pl.String) if is_text else column
-    if values.dtype.kind not in "biufMm":
+    if values.dtype.kind in "Mm":
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    elif values.dtype.kind not in "biuf" or values.dtype.itemsize > 8:
         raise TypeError(f"it holds {values.dtype.name}")
     column = pl.Series(name, np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
     return column.arr.to_list() if values.ndim == 2 else column
@@ -44,6 +47,16 @@ def from_views(views: dict[str, np.ndarray]) -> pl.DataFrame:
 
     map_ranges(fill, max(map(len, copies.values()), default=0), slab)
     return pl.DataFrame([from_numpy(name, values) for name, values in (views | copies).items()])
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """For a format that cannot hold the column's type. Lists and bytes become JSON."""
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        texts = [json.dumps(row, ensure_ascii=False, default=str) for row in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
+    return column.cast(pl.String)
 
 
 def fields_of(column: pl.Series) -> Iterator[pl.Series]:

@@ -19,6 +19,7 @@ class Chain(Source):
         self._starts = [0, *accumulate(member.n_rows for member in self.members)]
         self.n_rows = self._starts[-1]
         blanks = (pl.DataFrame(schema=member.schema) for member in self.members)
+        self.of_friends = {n: full for m in self.members for n, full in m.of_friends.items()}
         self.unreadable = {n: why for m in self.members for n, why in m.unreadable.items()}
         self.schema = (
             pl.concat(blanks, how="diagonal_relaxed").drop(self.unreadable, strict=False).schema

@@ -44,7 +44,11 @@ def paired(paths: Sequence[Location], friends: Sequence[str]) -> dict[Location, 
 
 
 def befriended(
-    main: Source, given: Sequence[Given], opener: Opener, asked: Collection[str]
+    main: Source,
+    given: Sequence[Given],
+    opener: Opener,
+    asked: Collection[str],
+    inside: Collection[str] = (),
 ) -> Source:
     """A friend's column has its own name if that is free, and `ALIAS.name` if asked for so."""
     if isinstance(main, Chain) and main.tree:
@@ -53,20 +57,28 @@ def befriended(
     friends = [(posixpath.basename(t.tree or t.path.name.split(".")[0]), t) for t in tables]
     for _, table in friends:
         _check_rows(main, table)
-    for friend in main.friends():
+    for friend in main.friends() if str(main) not in inside else ():  # friends may be mutual
         try:
             table = opener(_beside(main.path, friend.file), friend.tree)
             _check_rows(main, table)
-            friends.append((friend.alias, table))
+            friends.append(
+                (friend.alias, befriended(table, [], opener, asked, [*inside, str(main)]))
+            )
         except InputError as error:
             note(f"The friend {friend.alias!r} that {main} declares is left out. {error}")
     added: dict[str, tuple[Source, str]] = {}
+    full_names = dict(main.of_friends)
     for alias, table in friends:
         for own in table.schema:
             for name in [own, *{f"{alias}.{own}"} & set(asked)]:
-                if name not in main.schema:
-                    added.setdefault(name, (table, own))
-    return Beside(main, added) if added else main
+                if name not in main.schema and name not in added:
+                    added[name] = table, own
+                    full_names[name] = table.of_friends.get(name, f"{alias}.{own}")
+    if not added:
+        return main
+    joined = Beside(main, added)
+    joined.of_friends = full_names
+    return joined
 
 
 def _files(friend: str) -> list[Given]:

@@ -1,7 +1,7 @@
 """HDF5: a compound dataset, a group with one dataset per column, or a frame saved by pandas."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,10 @@ import hdf5plugin  # noqa: F401  (gives h5py blosc and the other filters)
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError
-from recolab.data.readers.columns import from_views
-from recolab.data.readers.hdf5_layouts import PICKLED, Columns, Place, find_tables
+from recolab.data.readers.columns import from_numpy, from_views
+from recolab.data.readers.hdf5_layouts import Columns, Place, find_tables
 from recolab.data.readers.location import Location
-from recolab.data.readers.source import Source, choose_trees, steps
+from recolab.data.readers.source import Source, choose_trees, steps, table_length
 
 TIME = re.compile(r"(datetime|timedelta)64(?:\[(\w+))?.*")
 
@@ -31,23 +30,28 @@ def hdf5_tables(path: Location, tree: str | None) -> list[Source]:
 class Hdf5Source(Source):
     def __init__(self, path: Location, tree: str, file: Any, columns: Columns) -> None:
         self.path, self.tree = path, tree
-        self._places = {name: place for name, place in columns.items() if place}
-        self.unreadable = {name: PICKLED for name, place in columns.items() if not place}
-        lengths = {name: len(file[place.dataset]) for name, place in self._places.items()}
-        if len(set(lengths.values())) > 1:
-            raise InputError(f"The columns of {self} differ in length: {lengths}")
-        self.n_rows = max(lengths.values(), default=0)
-        self.schema = _frame(file, self._places, 0, 1).schema
+        self.unreadable = {name: why for name, why in columns.items() if isinstance(why, str)}
+        self._places = {name: place for name, place in columns.items() if isinstance(place, Place)}
+        datasets = {name: file[name] for name in _datasets(self._places.values())}
+        self.n_rows = table_length(len(datasets[p.dataset]) for p in self._places.values())
+        self.schema, heads = pl.Schema(), {name: _rows(d, 0, 1) for name, d in datasets.items()}
+        for name, place in self._places.items():
+            try:
+                if (length := len(datasets[place.dataset])) != self.n_rows:
+                    raise TypeError(f"it has {length:,} rows, and the table {self.n_rows:,}")
+                column = from_numpy(name, _view(place, heads[place.dataset]))
+                self.schema[name] = _decoded(datasets, column, place).dtype
+            except TypeError as error:
+                self.unreadable[name] = f"{error}."
+        if not self.schema:
+            self.refuse_unreadable(self.unreadable)
 
     def _chunks(self, columns: list[str], start: int, stop: int) -> Iterator[pl.DataFrame]:
         places = {name: self._places[name] for name in columns}
         with _opened(self.path) as file:
-            datasets = {place.dataset: file[place.dataset] for place in places.values()}
-            size = sum(dataset.nbytes for dataset in datasets.values())
             # Opened once, a dataset keeps its cache of unpacked blocks between chunks.
-            datasets |= {
-                p.levels.dataset: file[p.levels.dataset] for p in places.values() if p.levels
-            }
+            datasets = {name: file[name] for name in _datasets(places.values())}
+            size = sum(dataset.nbytes for dataset in datasets.values())
             for first, last in steps(start, stop, size / 4 / self.n_rows):
                 yield _frame(datasets, places, first, last)
 
@@ -62,6 +66,10 @@ def _opened(path: Location) -> Iterator[Any]:
             yield file
 
 
+def _datasets(places: Iterable[Place]) -> set[str]:
+    return {part.dataset for place in places for part in (place, place.levels) if part}
+
+
 def _frame(file: Any, places: dict[str, Place], start: int, stop: int) -> pl.DataFrame:
     blocks = {name: _rows(file[name], start, stop) for name in {p.dataset for p in places.values()}}
     frame = from_views(
@@ -71,10 +79,11 @@ def _frame(file: Any, places: dict[str, Place], start: int, stop: int) -> pl.Dat
 
 
 def _view(place: Place, values: np.ndarray) -> np.ndarray:
-    values = values if place.field is None else values[place.field]
+    for field in place.fields:
+        values = values[field]
     values = values if place.position is None else values[:, place.position]
     if time := TIME.fullmatch(place.kind):
-        return values.astype(f"{time[1]}64[{time[2] or 'ns'}]").astype(f"{time[1]}64[us]")
+        return values.astype(f"{time[1]}64[{time[2] or 'ns'}]")
     return values
 
 

@@ -7,22 +7,23 @@ from typing import Any
 import h5py
 
 PICKLED = "pandas stored it as a pickle, which is never loaded. Save with format='table'."
+SEVERAL_LEVELS = "they have several levels of names."
 CONSTANTS = ("UNICODE", "STRING", "INT", "LONG", "FLOAT")
 
 
 @dataclass(frozen=True)
 class Place:
-    """A dataset, and the field and position within it. `levels` holds what its codes stand for."""
+    """A dataset, and the fields and position within it. `levels` holds what its codes stand for."""
 
     dataset: str
-    field: str | None = None
+    fields: tuple[str, ...] = ()
     position: int | None = None
     kind: str = ""
     levels: "Place | None" = None
 
 
-Columns = dict[str, Place | None]
-"""None for a column that lies in a pickle."""
+Columns = dict[str, Place | str]
+"""Each column's place, or why it cannot be read."""
 
 
 def find_tables(group: h5py.Group) -> dict[str, Columns]:
@@ -36,12 +37,18 @@ def find_tables(group: h5py.Group) -> dict[str, Columns]:
             continue
         node = group.get(name)
         if isinstance(node, h5py.Dataset) and node.ndim == 1 and node.dtype.names:
-            tables[node.name] = {field: Place(node.name, field) for field in node.dtype.names}
+            tables[node.name] = {".".join(f): Place(node.name, f) for f in _fields(node.dtype)}
         elif isinstance(node, h5py.Dataset) and node.ndim and not node.dtype.names:
             tables[group.name][name] = Place(node.name)
         elif _is_folder(group, name):
             tables |= find_tables(node)
     return {name: columns for name, columns in tables.items() if columns}
+
+
+def _fields(dtype: Any) -> list[tuple[str, ...]]:
+    if not dtype.names:
+        return [()]
+    return [(name, *inner) for name in dtype.names for inner in _fields(dtype[name])]
 
 
 def _is_folder(group: h5py.Group, name: str) -> bool:
@@ -56,15 +63,17 @@ def _fixed_frame(group: h5py.Group) -> Columns:
         values = group[f"axis1_level{level}"]
         codes = group[f"axis1_label{level}"].name
         name = _text(values, "name") or f"__index_level_{level}__"
-        columns[name] = Place(codes, levels=_index(values)) if values.dtype.kind != "O" else None
+        columns[name] = Place(codes, levels=_index(values)) if values.dtype.kind != "O" else PICKLED
     if "axis1" in group and (name := _text(group["axis1"], "name")):
-        columns[name] = _index(group["axis1"]) if group["axis1"].dtype.kind != "O" else None
+        columns[name] = _index(group["axis1"]) if group["axis1"].dtype.kind != "O" else PICKLED
     for number in range(group.attrs["nblocks"]):
+        if f"block{number}_items" not in group:
+            return {"its columns": SEVERAL_LEVELS}
         values, items = group[f"block{number}_values"], group[f"block{number}_items"]
         for position, item in enumerate(items[:].tolist()):
-            place = Place(values.name, None, position, _text(values, "value_type"))
+            place = Place(values.name, (), position, _text(values, "value_type"))
             columns[item.decode() if isinstance(item, bytes) else str(item)] = (
-                place if values.ndim == 2 else None
+                place if values.ndim == 2 else PICKLED
             )
     return columns
 
@@ -76,16 +85,20 @@ def _index(values: h5py.Dataset) -> Place:
 def _table_frame(group: h5py.Group) -> Columns:
     table, described = group["table"], _constants(group.attrs.get("info", b"."))
     index = described[described.index("index_name") + 1] if "index_name" in described else "index"
-    columns: Columns = {str(index): Place(table.name, "index", kind=_text(table, "index_kind"))}
+    columns: Columns = {str(index): Place(table.name, ("index",), kind=_text(table, "index_kind"))}
     for field in table.dtype.names[1:]:
         kind, levels = _text(table, f"{field}_dtype"), None
-        if _text(table, f"{field}_meta") == "category":
-            levels = Place(group[f"meta/{field}/meta/table"].name, "values")
+        if is_coded := _text(table, f"{field}_meta") == "category":
+            stored = group.get(f"meta/{field}/meta/table")
+            levels = None if stored is None else Place(stored.name, ("values",))
         names, shape = _constants(table.attrs[f"{field}_kind"]), table.dtype[field].shape
         if len(names) != (shape or (1,))[0]:
-            raise ValueError("its columns have several levels of names")
+            return {"its columns": SEVERAL_LEVELS}
         for position, name in enumerate(names):
-            columns[str(name)] = Place(table.name, field, position if shape else None, kind, levels)
+            place = Place(table.name, (field,), position if shape else None, kind, levels)
+            columns[str(name)] = (
+                "its categories are not stored." if is_coded and not levels else place
+            )
     return columns
 
 

@@ -110,6 +110,10 @@ def _format(path: Location) -> str:
     with path.open("rb") as file:
         if not (start := file.read(6)):
             raise InputError(f"{path} is empty.")
+    if start.startswith((b"FEA1", b"\xff\xff\xff\xff")):
+        raise InputError(
+            f"{path} is an Arrow stream or Feather 1. Save it as Feather 2 or Parquet."
+        )
     suffix = path.suffix.lower().removeprefix(".")
     return next(
         (kind for magic, kind in MAGIC.items() if start.startswith(magic)),

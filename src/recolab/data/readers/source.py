@@ -1,6 +1,7 @@
 """What every reader offers: a schema, a row count, and chosen columns in chunks."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -23,6 +24,10 @@ class SeveralTrees(InputError):
     trees: list[str]
 
 
+class NoSuchTree(InputError):
+    pass
+
+
 class Friend(NamedTuple):
     """A tree whose rows stand beside another's. Without a `file` it lies in the same one."""
 
@@ -34,7 +39,8 @@ class Friend(NamedTuple):
 class Source(ABC):
     """`unreadable` has the reason for each column that is left out of the schema.
 
-    `weights` are the file's own, each with the row from which it holds.
+    `weights` are the file's own, each with the row from which it holds. `of_friends` gives
+    each column of a friend as `ALIAS.name`; one that is named so itself exists only on request.
     """
 
     path: Location
@@ -43,6 +49,7 @@ class Source(ABC):
     tree: str | None = None
     title: str | None = None  # what to call a cached file, which the user has never seen
     unreadable: Mapping[str, str] = MappingProxyType({})
+    of_friends: Mapping[str, str] = MappingProxyType({})
     weights: Sequence[tuple[int, float]] = ((0, 1.0),)
 
     def __str__(self) -> str:
@@ -89,8 +96,9 @@ class Source(ABC):
 
     def refuse_unreadable(self, names: Iterable[str]) -> None:
         for name in names:
-            if name in self.unreadable:
-                raise InputError(f"Cannot read {name!r} in {self}: {self.unreadable[name]}")
+            for stored in {name, name.rpartition(".")[0]} & self.unreadable.keys():
+                if name not in self.schema:
+                    raise InputError(f"Cannot read {name!r} in {self}: {self.unreadable[stored]}")
 
     def keep_padding(self, names: Iterable[str]) -> None:  # noqa: B027
         """Read these columns as text if their whole numbers have leading zeros, as 007 has."""
@@ -105,6 +113,12 @@ def steps(start: int, stop: int, values_per_row: float) -> Iterator[tuple[int, i
 
 def chunk_rows(values_per_row: float) -> int:
     return max(1, int(VALUES_PER_CHUNK / max(values_per_row, 8)))
+
+
+def table_length(lengths: Iterable[int]) -> int:
+    """Of arrays that lie together, the length that most have, or the longer one in a tie."""
+    counts = Counter(lengths)
+    return max(counts, key=lambda length: (counts[length], length), default=0)
 
 
 def joined_ranges(edges: Sequence[int], rows: int) -> list[tuple[int, int]]:
@@ -124,7 +138,7 @@ def choose_trees(path: Location, wanted: str | None, trees: Collection[str]) -> 
             [name] if name.split(";")[0] in trees else [t for t in trees if fnmatchcase(t, name)]
         )
         if not found:
-            raise unknown("tree", wanted, trees, str(path))
+            raise NoSuchTree(*unknown("tree", wanted, trees, str(path)).args)
         return sorted(found)
     if not trees:
         raise InputError(f"{path} holds no tree or table.")
