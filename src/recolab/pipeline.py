@@ -49,7 +49,7 @@ def run(
 
     validation = judge.predict_rows(fitted.bundle, table, table.rows("val"))
     bundle = judge.with_working_point(fitted.bundle, validation, config.signal_efficiency)
-    bundle = replace(bundle, seen=table.seen())
+    bundle = replace(bundle, seen=table.seen)
     validation = Predictions(validation.frame, bundle.card)
     test = judge.predict_rows(bundle, table, table.rows("test"))
     report, failures = fitted.report | Report(tables={"cuts": table.cutflow}), list[str]()

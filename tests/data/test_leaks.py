@@ -30,6 +30,10 @@ def test_a_like_name_is_measured(name):
         (pl.when(IS_PHOTON).then("radius"), "filled for one class only"),
         (pl.when(IS_PHOTON).then(-999).otherwise("radius"), "filled for one class only"),
         (pl.when(IS_PHOTON & (pl.col("noise") > 0)).then("radius").otherwise(0), "one class only"),
+        (
+            pl.when(IS_PHOTON & (pl.col("noise") > -1)).then(pl.col("event") % 5).otherwise(-1),
+            "one class only",
+        ),
         (IS_PHOTON + pl.col("radius"), "separates the classes"),
         (pl.when(IS_PHOTON).then(22).otherwise(211 * pl.col("noise").sign()), "'extra'"),
     ],
@@ -57,8 +61,13 @@ def test_a_merely_good_input_passes(tmp_path):
     assert "extra" in classification_table(few, tmp_path, ()).features
     exact = toy().with_columns(extra=pl.col("energy") * (1 + 1e-4 * pl.col("noise")))
     assert "extra" in regression_table(exact, tmp_path, ()).features
-    with pytest.raises(InputError, match="'extra' repeats the target"):
-        regression_table(toy().with_columns(extra=1000 * pl.col("energy")), tmp_path, ())
+    for copy in (
+        1000 * pl.col("energy"),
+        -pl.col("energy").log(),
+        (pl.col("energy") + 0.511).round(3),
+    ):
+        with pytest.raises(InputError, match="'extra' repeats the target"):
+            regression_table(toy().with_columns(extra=copy), tmp_path, ())
 
 
 def test_a_binned_spectator_stays_an_input(tmp_path):

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from toys import TREES, classification_table, fitted, regression_table, table_of, toy
 
+from recolab import InputError
 from recolab.data.splits import TEST
 from recolab.evaluation.judge import predict_rows
 from recolab.evaluation.metrics import metrics
@@ -58,13 +59,32 @@ def test_a_further_column_or_other_values_move_no_row(tmp_path):
     assert after.judged_on(after.rows("test")) == before.judged_on(before.rows("test"))
 
 
+def recognised(model, other, rows=slice(None)):
+    return model.seen.splits(model.seen.signs(other.inputs[rows], other.place))
+
+
 def test_the_record_tells_seen_rows_by_content_and_not_by_id(tmp_path):
     table = regression_table(toy(), tmp_path)
-    np.testing.assert_array_equal(table.seen().splits(table.input_keys, table.place), table.split)
-    moved = table.seen().splits(table.input_keys[::-1], table.place)
-    np.testing.assert_array_equal(moved, table.split[::-1])
+    np.testing.assert_array_equal(recognised(table, table), table.split)
+    np.testing.assert_array_equal(
+        recognised(table, table, slice(None, None, -1)), table.split[::-1]
+    )
     other = regression_table(toy(seed=1).with_columns(event=pl.arange(3000)), tmp_path)
-    assert (table.seen().splits(other.input_keys, other.place) == TEST).all()
+    assert (recognised(table, other) == TEST).all()
+
+
+@pytest.mark.parametrize("digits", [4, 6])
+def test_a_rounded_copy_is_recognised(tmp_path, digits):
+    table, rounded = (
+        classification_table(toy(), tmp_path),
+        toy().with_columns(pl.col(pl.Float64).round_sig_figs(digits)),
+    )
+    np.testing.assert_array_equal(
+        recognised(table, classification_table(rounded, tmp_path)), table.split
+    )
+    rounded.write_csv(tmp_path / "copy.csv")
+    with pytest.raises(InputError, match=r"rows in dataset\.test_path"):
+        classification_table(toy(), tmp_path, test_path=str(tmp_path / "copy.csv"))
 
 
 @pytest.mark.parametrize("step", [1, 0.1, 0.01])
@@ -74,6 +94,30 @@ def test_the_record_holds_for_inputs_that_are_equal_by_chance(tmp_path, step):
         classification_table(toy(seed=seed).drop("event"), tmp_path, derived=coarse)
         for seed in (0, 1)
     )
-    found = table.seen().splits(table.input_keys, table.place)
-    assert (found[table.known] != TEST).all() and np.mean(found[table.rows("test")] == TEST) > 0.95
-    assert (table.seen().splits(other.input_keys, other.place) == TEST).all()
+    np.testing.assert_array_equal(recognised(table, table), table.split)
+    assert (recognised(table, other) == TEST).all()
+
+
+def test_counts_that_depend_on_each_other_are_no_copies(tmp_path):
+    random = np.random.default_rng(0)
+    label = random.integers(0, 2, 20_000)
+    hits = random.poisson(4 + 8 * label)
+    counts = [
+        hits,
+        random.binomial(hits, 0.9),
+        hits.clip(max=6),
+        hits + random.poisson(0.3, 20_000),
+    ]
+    table = table_of(
+        pl.DataFrame(counts).with_columns(y=label), tmp_path, task="classification", target="y"
+    )
+    assert len(np.unique(table.event)) == 20_000
+
+
+@pytest.mark.parametrize(("mean", "signal_rows"), [(8, 200), (2000, 30)])
+def test_oversampled_counts_are_copies(tmp_path, mean, signal_rows):
+    counts = np.random.default_rng(0).poisson(mean, (4000 + signal_rows, 4))
+    origin = np.r_[:4000, 4000 + np.arange(4000) % signal_rows]
+    frame = pl.from_numpy(counts[origin]).with_columns(y=origin >= 4000)
+    table = table_of(frame, tmp_path, task="classification", target="y")
+    assert len(set(zip(origin, table.split, strict=True))) == len(counts)

@@ -34,6 +34,16 @@ def test_a_wide_target_is_learnt_as_well_as_its_input_allows(tmp_path, model, sh
 
 
 @both
+def test_empty_events_do_not_switch_the_logarithm_off(tmp_path, model):
+    frame = spectrum("five decades", 0.05, 0).with_columns(pl.all() * (pl.arange(ROWS) % 20 > 0))
+    bundle, fresh = (
+        fitted(regression_table(frame, tmp_path, ["light"]), model).bundle,
+        spectrum("five decades", 0.05, 1),
+    )
+    assert np.abs(bundle.predict(fresh) / fresh["energy"].to_numpy() - 1).mean() < 0.055
+
+
+@both
 def test_the_logarithm_leaves_no_bias(tmp_path, model):
     # The mean of the logarithm alone would fall short by exp(0.5² / 2), which is 13%.
     table = regression_table(spectrum("five decades", 0.5, 0), tmp_path, ["light"])
@@ -110,7 +120,7 @@ def test_test_rows_leave_the_model_the_same_bit_for_bit(tmp_path, model, make_ta
             table,
             values,
             (tmp_path / name / "bundle.json").read_text(),
-            table.seen().by_inputs.tobytes(),
+            table.seen.by_place.tobytes(),
         )
 
     table, *before = stored(toy(), "before")

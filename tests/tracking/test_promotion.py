@@ -71,3 +71,14 @@ def test_the_pyfunc_takes_64_bit_clocks_whole(project, monkeypatch):
     assert run.metrics["test/auc"] > 0.8
     served = run.read("model", lambda path: mlflow.pyfunc.load_model(str(path)))
     assert (served.predict(frame.to_pandas()) == run.bundle.predict(frame)).all()
+
+
+def test_after_a_new_calibration_the_champion_is_scored_on_the_new_inputs(project, cli):
+    cli("promote", trained(REGRESSION).run_id, "--name", "m")
+    toy().with_columns(
+        charge=0.7 * pl.col("charge") + 100 * pl.col("noise").reverse()
+    ).write_parquet("toy.parquet")
+    assert (
+        "test/mape differs by -"
+        in cli("promote", trained(REGRESSION).run_id, "--name", "m").out.splitlines()[-2]
+    )

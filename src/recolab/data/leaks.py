@@ -27,6 +27,7 @@ MICROCHANNEL_PLATE = re.compile(
 )
 MIN_CLASS_ROWS = 100
 SCREENED_ROWS = 1000
+MIN_ORDERED_VALUES = 300
 
 
 def role_by_name(name: str) -> str | None:
@@ -85,12 +86,17 @@ def refuse_leaks(
 
 
 def _copy(column: np.ndarray, target: np.ndarray) -> str | None:
-    """In another unit too."""
+    """In another unit too, or as any function that keeps the order of many values."""
     filled = np.isfinite(column) & (target != 0)
-    ratios = column[filled] / target[filled]
-    is_copy = 2 * len(ratios) > np.count_nonzero(target) and np.ptp(column[filled]) > 0
+    values, aim = column[filled], target[filled]
+    if 2 * len(values) <= np.count_nonzero(target) or not np.ptp(values):
+        return None
     # Steps of float32 apart, and no measurement is that exact.
-    return "repeats the target" if is_copy and np.ptp(ratios) <= 1e-6 * abs(ratios[0]) else None
+    is_copy = np.ptp(values / aim) <= 1e-6 * abs(values[0] / aim[0])
+    if min(len(np.unique(values)), len(np.unique(aim))) > max(MIN_ORDERED_VALUES, len(aim) / 100):
+        steps = (np.diff(x[np.lexsort((x, aim))]) for x in (values, -values))
+        is_copy |= any((step >= 0).all() for step in steps)
+    return "repeats the target" if is_copy else None
 
 
 def _class_leak(classes: list[np.ndarray]) -> str | None:
@@ -107,7 +113,7 @@ def _class_leak(classes: list[np.ndarray]) -> str | None:
         if (rest == rest[0]).all():
             share = np.mean(np.nan_to_num(own, nan=np.inf) != rest[0])
             # A count may well be zero in a whole class; a measured value is not.
-            is_blank = not -9 < rest[0] < 999 or len(distinct[index]) > 20
+            is_blank = not 0 <= rest[0] < 999 or len(distinct[index]) > 20 or share > 0.8
             if is_blank and share * (sum(map(len, classes)) - len(own)) >= 20:
                 return "is filled for one class only"
     if is_shared:

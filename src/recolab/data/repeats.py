@@ -10,12 +10,16 @@ MIN_DISTINCT_ROWS = 50
 BLANK_SHARE = 0.01
 SAMPLE_ROWS = 20_000
 UNLIKELY = 1e-4
+MAX_STEPPED_INPUTS = 50
 
 
 def input_keys(inputs: np.ndarray) -> np.ndarray:
     """A hash of each row's inputs."""
-    odd_factors = mix(np.arange(inputs.shape[1]), 1) | np.uint64(1)
-    return np.einsum("ij,j->i", inputs.view(np.uint32), odd_factors, dtype=np.uint64)
+    return np.einsum("ij,j->i", inputs.view(np.uint32), _factors(inputs.shape[1]), dtype=np.uint64)
+
+
+def _factors(count: int) -> np.ndarray:
+    return mix(np.arange(count), 1) | np.uint64(1)
 
 
 def first_copies(
@@ -25,27 +29,78 @@ def first_copies(
 
     Only the rows in `judged_by` decide that.
     """
-    content, own = mix(target.view(np.uint64), mix(keys, 0)), np.arange(len(keys))
+    content, own = _content(keys, target), np.arange(len(keys))
     if pl.Series(content).n_unique() == len(content):
         return own
     _, first, group = np.unique(content, return_index=True, return_inverse=True)
     sizes = np.bincount(group[judged_by], minlength=len(first))
-    # Empty events, with a count or a sentinel in every input, are many and are no copies.
     for large in np.flatnonzero(sizes > max(2, BLANK_SHARE * len(judged_by))):
-        values = inputs[first[large]]
-        sizes[large] *= -1 if (np.isnan(values) | (values == np.round(values))).all() else 1
-    distinct = first[sizes > 0]
-    if len(distinct) < MIN_DISTINCT_ROWS:
-        return own
-    rows = int(sizes[sizes > 0].sum())
-    same_target = _chance_of_equal(target[distinct])
-    # Chance makes rows with equal inputs and different targets too, which copying does not.
-    mixed = len(distinct) - len(np.unique(keys[distinct]))
-    by_chance = 10 * mixed * same_target / max(1 - same_target, 0.01)
-    by_chance += 3 * equal_pairs_by_chance(inputs, distinct, rows) * same_target
-    if not is_beyond_chance(rows - len(distinct) + 1, by_chance):
+        sizes[large] *= -1 if _is_blank(inputs[first[large]]) else 1
+    distinct, counts = first[sizes > 0], sizes[sizes > 0].astype(float)
+    if len(distinct) < MIN_DISTINCT_ROWS or not _are_copies(inputs, keys, target, distinct, counts):
         return own
     return np.where(sizes[group] < 0, own, first[group])
+
+
+def _content(keys: np.ndarray, target: np.ndarray) -> np.ndarray:
+    return mix(target.view(np.uint64), mix(keys, 0))
+
+
+def _is_blank(row: np.ndarray) -> bool:
+    """Empty events, with zeros or sentinels in every input, are many and are no copies."""
+    values = row[~np.isnan(row)]
+    return bool((values == np.round(values)).all()) and len(np.unique(values[values > 1])) < 2
+
+
+def _are_copies(
+    inputs: np.ndarray,
+    keys: np.ndarray,
+    target: np.ndarray,
+    distinct: np.ndarray,
+    counts: np.ndarray,
+) -> bool:
+    """Whether more pairs are equal than chance gives, by each of three estimates."""
+
+    def pairs(labels: np.ndarray) -> float:
+        sizes = np.bincount(np.unique(labels, return_inverse=True)[1], counts)
+        return float(sizes @ (sizes - 1) / 2)
+
+    rows, equal = int(counts.sum()), float(counts @ (counts - 1) / 2)
+    same_target = pairs(target[distinct]) / (rows * (rows - 1) / 2)
+    # Chance makes rows with equal inputs and different targets too, which copying does not.
+    by_chance = 10 * (pairs(keys[distinct]) - equal) * same_target / max(1 - same_target, 0.01)
+    by_chance += 3 * equal_pairs_by_chance(inputs, distinct, rows) * same_target
+    if not is_beyond_chance(int(equal) + 1, by_chance):
+        return False
+    return equal > 5 * _adjacent_pairs(inputs, keys[distinct], target[distinct], distinct, counts)
+
+
+def _adjacent_pairs(
+    inputs: np.ndarray,
+    keys: np.ndarray,
+    target: np.ndarray,
+    distinct: np.ndarray,
+    counts: np.ndarray,
+) -> float:
+    """Half the pairs that are one step apart in one input, for the input that has most.
+
+    Chance makes about as many equal pairs, however the inputs depend on each other.
+    """
+    known, most = pl.DataFrame({"content": _content(keys, target), "there": counts}), 0.0
+    for position, factor in enumerate(_factors(inputs.shape[1])[:MAX_STEPPED_INPUTS]):
+        column = inputs[distinct, position]
+        levels, level = np.unique(column, return_inverse=True)
+        if 2 * len(levels) > len(column) and (inputs.shape[1] > 1 or (levels % 1).any()):
+            return 0.0
+        has_next = level + 1 < len(levels)
+        bits, following = (
+            x.view(np.uint32).astype(np.uint64)
+            for x in (column[has_next], levels[level[has_next] + 1])
+        )
+        stepped = _content(keys[has_next] + factor * (following - bits), target[has_next])
+        found = pl.DataFrame({"content": stepped, "here": counts[has_next]}).join(known, "content")
+        most = max(most, found["here"].dot(found["there"]) or 0.0)
+    return most / 2
 
 
 def equal_pairs_by_chance(inputs: np.ndarray, distinct: np.ndarray, rows: int) -> float:

@@ -1,7 +1,8 @@
 """A model's record of the rows that it learnt from, which tells them in any file.
 
-Many files count events from 0, so a row is told by its inputs. Where inputs are equal by chance,
-it is told by them together with its place: its event id, or else its row number.
+Many files count events from 0, so a row is told by its inputs. Where those are equal by chance, or
+were rounded in a copy, it is told by its place, which is its event id or else its row number,
+together with a sum of its inputs that need only be close.
 """
 
 from dataclasses import dataclass
@@ -9,42 +10,59 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recolab.data.repeats import equal_pairs_by_chance, is_beyond_chance
-from recolab.data.splits import TEST, TRAIN, VALIDATION, mix
+from recolab.data.repeats import equal_pairs_by_chance, input_keys, is_beyond_chance
+from recolab.data.splits import TEST, TRAIN, VALIDATION, mix, uniform
 
 COARSE = 1e-3
+SAMPLE_ROWS = 4000
+SUMMED_INPUTS = 8
+# A mark has 40 bits of place, 22 of the sum, one for "only its place tells it", one for the split.
+PLACE = ~np.uint64(2**24 - 1)
+STEPS_PER_SPREAD, TOLERANCE = 2**14, 4 * 32
+IS_VALIDATION, IS_AMBIGUOUS = np.uint64(1), np.uint64(2)
 
 
 @dataclass(frozen=True)
 class Seen:
-    """Sorted hashes, whose lowest bit is the split. A new row's inputs match one by `chance`."""
+    """Sorted hashes and marks. A new row's inputs match a hash by `chance`."""
 
     by_inputs: np.ndarray
     by_place: np.ndarray
-    chance: float
+    chance: np.ndarray
+    factors: np.ndarray
 
-    def splits(self, keys: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """TRAIN or VALIDATION for each row that the model has seen, and TEST for the others."""
-        found = _looked_up(self.by_inputs, mix(keys, 0))
-        if not is_beyond_chance(int((found != TEST).sum()), self.chance * len(keys)):
+    def signs(self, inputs: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """All that `splits` needs to know of some rows."""
+        return np.column_stack([mix(input_keys(inputs), 0), _marks(inputs, places, self.factors)])
+
+    def splits(self, signs: np.ndarray) -> np.ndarray:
+        """TRAIN or VALIDATION for each of a file's rows that was seen, and TEST for the others."""
+        hashes, marks = signs.T
+        found = _split_of(*_nearest(self.by_inputs, hashes & ~IS_VALIDATION, 0, 1))
+        is_exact = is_beyond_chance(int((found != TEST).sum()), float(self.chance) * len(found))
+        if not is_exact:
             found[:] = TEST
-        if not len(self.by_place):
-            return found
-        placed = _looked_up(self.by_place, mix(keys, places))
-        if (found == TEST).all():  # then only the places tell whether this is a training file
-            shuffled = np.random.default_rng(0).permutation(keys)
-            control = (_looked_up(self.by_place, mix(shuffled, places)) != TEST).sum()
-            if (placed != TEST).sum() <= control + 5 * np.sqrt(control + 1):
-                return found
-        return np.minimum(found, placed)
+        rest = np.flatnonzero(found == TEST)
+        is_placed = self._knows_places(marks[rest[:: 1 + len(rest) // SAMPLE_ROWS]])
+        if is_exact or is_placed:
+            entries, is_near = _nearest(self.by_place, marks[rest], TOLERANCE, TOLERANCE)
+            found[rest] = _split_of(entries, is_near & ((entries & IS_AMBIGUOUS > 0) | is_placed))
+        return found
+
+    def _knows_places(self, marks: np.ndarray) -> bool:
+        """Whether more rows match than would with their inputs shuffled."""
+        shuffled = marks & PLACE | np.random.default_rng(0).permutation(marks) & ~PLACE
+        found, control = (
+            _nearest(self.by_place, m, TOLERANCE, TOLERANCE)[1].sum() for m in (marks, shuffled)
+        )
+        return bool(found > control + 5 * np.sqrt(control + 1))
 
 
 def record_rows(
     inputs: np.ndarray, keys: np.ndarray, places: np.ndarray, events: np.ndarray, split: np.ndarray
 ) -> Seen:
-    rows = pl.DataFrame({"key": keys, "place": places, "event": events, "split": split})
-    rows = rows.with_row_index().filter(pl.col("split") != TEST)
-    distinct, twins = rows, 0
+    rows = pl.DataFrame({"key": keys, "event": events}).with_row_index().filter(split != TEST)
+    distinct, twins, known = rows, 0, rows["index"].to_numpy()
     if rows["key"].n_unique() == len(rows):
         rows = rows.with_columns(events=1)
     else:
@@ -54,20 +72,44 @@ def record_rows(
     # Good and Turing: a new row matches a single one as often as an old one matches its only twin.
     pairs = equal_pairs_by_chance(inputs, distinct["index"].to_numpy(), len(distinct))
     chance = 2 * max(twins, pairs) / len(rows)
-    is_placed = (rows["events"] > 1).to_numpy() | (chance > COARSE)
-    key, place, bit = (rows[name].to_numpy() for name in ("key", "place", "split"))
+    is_ambiguous = (rows["events"] > 1).to_numpy() | (chance > COARSE)
+    bits = IS_VALIDATION * (split[known] == VALIDATION)
+    factors = _factors(inputs[known[:: 1 + len(known) // SAMPLE_ROWS]])
+    hashes = mix(keys[known], 0) & ~IS_VALIDATION | bits
+    marks = _marks(inputs, places, factors)[known] | IS_AMBIGUOUS * is_ambiguous | bits
+    return Seen(np.sort(hashes[~is_ambiguous]), np.sort(marks), np.array(chance), factors)
 
-    def hashes(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return np.sort((values & ~np.uint64(1) | (bit == VALIDATION))[chosen])
 
-    return Seen(hashes(mix(key, 0), ~is_placed), hashes(mix(key, place), is_placed), chance)
+def _factors(sample: np.ndarray) -> np.ndarray:
+    """They give the first few inputs that vary a like share in the sum, and the others none."""
+    values = np.nan_to_num(sample).astype(np.float64)
+    spreads = np.abs(values - np.median(values, axis=0)).mean(axis=0)
+    chosen = np.flatnonzero(spreads)[:SUMMED_INPUTS]
+    factors = np.zeros(len(spreads))
+    factors[chosen] = (0.5 + uniform(chosen, "sum")) * STEPS_PER_SPREAD / spreads[chosen]
+    return factors / np.sqrt(max(1, len(chosen)))
 
 
-def _looked_up(record: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    found = np.full(len(hashes), TEST, np.int8)
-    if len(record):
-        order = np.argsort(hashes)  # sorted, the search stays in the cache
-        wanted = hashes[order] & ~np.uint64(1)
-        offset = record.take(np.searchsorted(record, wanted), mode="clip") - wanted
-        found[order] = np.select([offset == 0, offset == 1], [TRAIN, VALIDATION], TEST)
-    return found
+def _marks(inputs: np.ndarray, places: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    total = np.zeros(len(inputs))
+    for position in np.flatnonzero(factors):
+        total += factors[position] * np.nan_to_num(inputs[:, position])
+    return mix(places, 0) & PLACE | (4 * (np.floor(total + 2**21) % 2**22)).astype(np.uint64)
+
+
+def _nearest(
+    record: np.ndarray, wanted: np.ndarray, below: int, above: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each wanted number an entry of the record, and whether it lies that near."""
+    entries, lowest = np.zeros_like(wanted), wanted - np.uint64(below)
+    if not len(record):
+        return entries, np.zeros(len(wanted), bool)
+    order = np.argsort(lowest)  # sorted, the search stays in the cache
+    entries[order] = record.take(np.searchsorted(record, lowest[order]), mode="clip")
+    return entries, entries - lowest <= below + above
+
+
+def _split_of(entries: np.ndarray, is_found: np.ndarray) -> np.ndarray:
+    return np.where(is_found, np.where(entries & IS_VALIDATION, VALIDATION, TRAIN), TEST).astype(
+        np.int8
+    )

@@ -91,6 +91,7 @@ class Table:
         found[gappy] = [np.isnan(self.inputs[self.known, column]).any() for column in gappy]
         return found
 
+    @cached_property
     def seen(self) -> Seen:
         return record_rows(self.inputs, self.input_keys, self.place, self.event, self.split)
 
@@ -109,14 +110,9 @@ class Table:
 
     @cached_property
     def input_marks(self) -> list[str]:
-        """NAME:VALUES as hashes, for files that only their inputs tell apart.
-
-        Two productions of 10,000 signal and 10,000 background rows have the same targets.
-        """
+        """NAME:VALUES as hashes, which tell two productions of the same events apart."""
         rows = self.rows("val")
         rows = rows[np.argsort(self.row[rows])[:MARKED_ROWS]]
-        if 2 * len(np.unique(self.target[rows])) > len(rows):
-            return []
         names = sorted(set(self.features) - set(self.dataset.derived))[:MARKED_INPUTS]
         columns = {name: self.values(name, rows) for name in names}
         return [
@@ -124,6 +120,11 @@ class Table:
             for name, values in columns.items()
             if len(np.unique(values)) > 1
         ]
+
+    @property
+    def has_few_targets(self) -> bool:
+        sample = self.target[self.known[:: 1 + len(self.known) // 5000]]
+        return 4 * len(np.unique(sample)) < len(sample) or bool(self.classes)
 
     def frame(self, rows: np.ndarray) -> pl.DataFrame:
         """These rows with their inputs, spectators and target, each under its own name."""
@@ -214,6 +215,7 @@ def _with_copies_together(
             first = repeats.first_copies(table.inputs, table.input_keys, table.target, training)
             originals = training[np.unique(first[training], return_index=True)[1]]
             repeats.check_overlap(table.content[originals], table.content[is_test])
+            _check_no_rounded_copy(table, np.flatnonzero(is_test))
         repeats.check_repeated_files(table.content, file, table.files)
     first = repeats.first_copies(table.inputs, table.input_keys, table.target, table.known)
     originals = np.flatnonzero(first == np.arange(len(first)))
@@ -222,6 +224,15 @@ def _with_copies_together(
         table = replace(table, event=table.event[first], split=table.split[first])
         _check_sizes(table.split, table.event)
     return table, originals
+
+
+def _check_no_rounded_copy(table: Table, rows: np.ndarray) -> None:
+    found = table.seen.splits(table.seen.signs(table.inputs[rows], table.place[rows]))
+    if 2 * (copies := int((found != splits.TEST).sum())) > len(rows):
+        raise InputError(
+            f"{copies:,} of the {len(rows):,} rows in dataset.test_path are training rows, if "
+            "rounded otherwise. Give a test file of other events, or none."
+        )
 
 
 def _check_spectators(parts: list[Part]) -> None:

@@ -9,15 +9,18 @@ from recolab.data.dataset import Dataset
 
 WIDE_SPAN = 30
 LOW_SHARE = 0.01
+MAX_ZERO_SHARE = 0.3
 MIN_DISTINCT = 20
 MAX_SENTINELS = 3
 NINES = re.compile(r"9[9.]*9|1000000")
 
 
 def is_wide(target: np.ndarray) -> bool:
-    """Whether it is positive, a few zeros apart, and spans more than a factor of WIDE_SPAN."""
-    low = np.quantile(target, LOW_SHARE)
-    return bool(low > 0 and target.min() >= 0 and target.max() > WIDE_SPAN * low)
+    """Whether it is positive, some zeros apart, and spans more than a factor of WIDE_SPAN."""
+    positive = target[target > 0]
+    if target.min() < 0 or len(positive) < (1 - MAX_ZERO_SHARE) * len(target):
+        return False
+    return bool(positive.max() > WIDE_SPAN * np.quantile(positive, LOW_SHARE))
 
 
 def check_target(target: np.ndarray, dataset: Dataset) -> None:
@@ -45,6 +48,9 @@ def _are_sentinels(values: np.ndarray, counts: np.ndarray, size: int) -> bool:
         return True
     gap = abs(others[0] - ends[-1])
     if len(others) > 1 and gap > 1000 * np.ptp(others) and gap > 1000 * np.abs(others).max():
+        return True
+    is_rare = 10 * counts[:size].sum() < counts.sum()
+    if ends.tolist() == [-1] and len(others) > 2 and others.min() > 0 and is_rare:
         return True
     # Among values that are all different, one that repeats and stands apart is no measurement.
     if len(others) < MIN_DISTINCT or not (counts[:size] > np.median(counts)).all():

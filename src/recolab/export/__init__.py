@@ -1,5 +1,6 @@
 """A bundle as ONNX, as a C++ header or as a folder. Each export checks itself before it appears."""
 
+import math
 from pathlib import Path
 
 from recolab.base.errors import InputError
@@ -27,6 +28,12 @@ def export_model(bundle: Bundle, output: Path) -> str:
             "Only trees and networks export to ONNX and C++, and this is a scikit-learn model. "
             "Use `recolab predict`, or train model=bdt or model=mlp."
         )
+    for name, origin in bundle.card.origins.items():
+        if (step := math.ulp(origin.shift)) > 1 and bundle.card.sources.get(name) == "long":
+            note(
+                f"Even a double rounds {name} to steps of {step:g}. If that matters, train on a "
+                f"derived input such as {name} - {origin.shift:.0f}."
+            )
     if bundle.card.needs_doubles:
         erased = [*bundle.card.origins, *["the prediction"] * bundle.card.output.needs_doubles]
         note(f"Call this model with doubles: a float has too few digits for {listed(erased)}.")

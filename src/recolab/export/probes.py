@@ -58,9 +58,13 @@ def check_agreement(bundle: Bundle, inputs: np.ndarray, found: np.ndarray, runne
     wanted = expected(bundle, inputs)
     found = found.reshape(wanted.shape)
     differences = np.where(np.isfinite(wanted), np.abs(found - wanted), 0)
-    difference, is_close = differences.max(), differences <= allowed_difference(bundle, wanted)
+    is_close = differences <= allowed_difference(bundle, wanted)
+    if is_relative := bundle.card.output.exponential:
+        differences /= np.where(wanted > 0, wanted, 1)
+    difference = differences.max()
     if (np.isnan(found) != np.isnan(wanted)).any() or not is_close.all():
         raise RecolabError(
             f"{runner} differs from Python by {difference:.3g}; nothing was written."
         )
-    return f"{runner} agrees with Python to {difference:.1e} on {len(inputs)} test rows"
+    size = f"{difference:.1e}{' of the value' * is_relative}"
+    return f"{runner} agrees with Python to {size} on {len(inputs)} test rows"

@@ -22,10 +22,12 @@ def fit_log_calibration(
 
     The mean of a logarithm lies below the logarithm of the mean, by more where the spread is wide.
     """
-    count = int(np.clip(len(target) // ROWS_PER_LOG_KNOT, 1, MAX_LOG_KNOTS))
+    if not (positive := np.flatnonzero(target > 0)).size:
+        return [], []
+    count = int(np.clip(len(positive) // ROWS_PER_LOG_KNOT, 1, MAX_LOG_KNOTS))
     shifts = {}
-    for rows in np.array_split(np.argsort(logarithm, kind="stable"), count):
-        residual = np.log(target[rows].clip(1e-300)) - logarithm[rows]
+    for rows in np.array_split(positive[np.argsort(logarithm[positive], kind="stable")], count):
+        residual = np.log(target[rows]) - logarithm[rows]
         low, centre, high = np.quantile(residual, [0.1, 0.5, 0.9])
         # A few wild events must not shift all others.
         ratio = np.exp(residual.clip(max=centre + 2 * (high - low)))

@@ -50,7 +50,7 @@ def load_bundle(folder: Path) -> Bundle:
         seen = None
         if (folder / SEEN).exists():
             with np.load(folder / SEEN, allow_pickle=False) as arrays:
-                seen = Seen(arrays["by_inputs"], arrays["by_place"], float(arrays["chance"]))
+                seen = Seen(**arrays)
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"The model in {folder} is damaged: {reason}") from error

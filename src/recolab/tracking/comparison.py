@@ -83,13 +83,19 @@ class Group:
 
 
 def same_rows(first: Run, second: Run, split: str) -> bool:
-    """Whether they were judged on the same rows. Of the inputs that they share, one must agree."""
+    """Two productions of 10,000 signal and 10,000 background rows differ only in their inputs."""
+    agree = inputs_agree(first, second) if first.tags.get(Tag.FEW_TARGETS) == "True" else []
+    is_other = False in agree and True not in agree
+    return _data(first, split) == _data(second, split) and not is_other
+
+
+def inputs_agree(first: Run, second: Run) -> list[bool | None]:
+    """For each of the first run's inputs, whether the second had the same values, if it used it."""
     one, other = (
         dict(mark.split(":") for mark in run.tags.get(Tag.INPUTS, "").split())
         for run in (first, second)
     )
-    agree = [one[name] == other[name] for name in one.keys() & other.keys()]
-    return _data(first, split) == _data(second, split) and (any(agree) or not agree)
+    return [other[name] == values if name in other else None for name, values in one.items()]
 
 
 def _data(run: Run, split: str) -> str:

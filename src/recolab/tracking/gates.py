@@ -10,7 +10,7 @@ from recolab.evaluation.bootstrap import Difference
 from recolab.evaluation.metrics import direction
 from recolab.evaluation.pairing import against_constant, common_rows, paired
 from recolab.evaluation.predictions import Predictions
-from recolab.tracking.comparison import PAIRED, is_measured, same_rows
+from recolab.tracking.comparison import PAIRED, inputs_agree, is_measured, same_rows
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
@@ -82,11 +82,9 @@ def _against(run: Run, champion: Run, name: str, rescore: Rescorer) -> Verdict:
     gate = "not worse than the champion"
     if not champion.has_model:
         return Verdict(gate, False, f"the champion's run is {champion.state}")
-    is_same, tested = same_rows(run, champion, "test"), run.judged("test")
+    tested = run.judged("test")
     try:
-        ours, theirs = common_rows(
-            tested, champion.judged("test") if is_same else rescore(champion, run)
-        )
+        ours, theirs = common_rows(tested, _on_the_runs_data(champion, run, rescore))
     except InputError as error:
         return Verdict(gate, False, f"the champion cannot be scored on the run's data: {error}")
     rows = f"{len(ours.frame):,} of the {len(tested.frame):,} test rows"
@@ -96,7 +94,20 @@ def _against(run: Run, champion: Run, name: str, rescore: Rescorer) -> Verdict:
     is_better = direction(name) * difference.value <= 0
     is_noise = difference.error >= 0 and not difference.beyond_noise  # a NaN error passes nothing
     detail = _described(f"test/{name}", difference)
-    return Verdict(gate, is_better or is_noise, detail if is_same else f"{detail} on {rows}")
+    return Verdict(gate, is_better or is_noise, f"{detail} on {rows}")
+
+
+def _on_the_runs_data(champion: Run, run: Run, rescore: Rescorer) -> Predictions:
+    """Its saved predictions serve unless the same events may have come with other inputs."""
+    is_same, agree = same_rows(run, champion, "test"), inputs_agree(champion, run)
+    if is_same and set(agree) == {True}:
+        return champion.judged("test")
+    try:
+        return rescore(champion, run)
+    except InputError:
+        if is_same and False not in agree:
+            return champion.judged("test")
+        raise
 
 
 def _described(metric: str, difference: Difference) -> str:

@@ -33,6 +33,7 @@ def describe(
         Tag.FINGERPRINT: table.fingerprint,
         Tag.FOLDER: str(Path.cwd()),
         **{Tag.data(split): table.judged_on(table.rows(split)) for split in ("val", "test")},
+        Tag.FEW_TARGETS: str(table.has_few_targets),
         Tag.INPUTS: " ".join(table.input_marks),
     }
     data = {

@@ -19,6 +19,7 @@ class Tag:
     DATASET = "recolab.dataset"
     FINGERPRINT = "recolab.data_fingerprint"
     INPUTS = "recolab.input_marks"
+    FEW_TARGETS = "recolab.few_targets"
     WINNER = "recolab.winner"
     FOLDER = "recolab.working_directory"
     OUTCOME = "recolab.outcome"

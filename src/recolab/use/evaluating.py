@@ -17,7 +17,6 @@ from recolab.data.matrix import input_matrix
 from recolab.data.parts import Part, open_parts, task_of
 from recolab.data.production import table_source
 from recolab.data.readers.location import Location, Remote
-from recolab.data.repeats import input_keys
 from recolab.data.splits import TEST
 from recolab.data.table import check_weights
 from recolab.data.targets import check_target
@@ -93,25 +92,22 @@ def predict_parts(
 
     The key `is_new` is false for a row that the model was trained or validated on.
     """
-    collected, values, card = Collected(), [], bundle.card
+    collected, values, splits, card, seen = Collected(), [], [], bundle.card, bundle.seen
     with progress("Evaluating", sum(part.source.n_rows for part in parts)) as advance:
-        for number, part in enumerate(parts):
+        for part in parts:
             if detector := detector_for(bundle, part.source, reading):
                 part = replace(part, source=table_source(detector, part.source))
+            signs = []
             for rows in part.rows(bundle.features, card.dataset.derived):
                 inputs = input_matrix(rows.inputs, card.origins)
-                collected.add(rows, part=number, inputs=input_keys(inputs))
+                collected.add(rows)
+                signs += [seen.signs(inputs, rows.keys["place"].to_numpy())] if seen else []
                 values.append(bundle.predict_matrix(inputs))
                 advance(rows.passed["rows"][0])
+            splits += [seen.splits(np.concatenate(signs))] if seen else []
     collected.cutflow()
     keys = collected.keys()
-    is_new = np.ones(len(keys), bool)
-    if seen := bundle.seen:
-        files = keys.partition_by("part", maintain_order=True)
-        splits = [
-            seen.splits(file["inputs"].to_numpy(), file["place"].to_numpy()) for file in files
-        ]
-        is_new = np.concatenate(splits) == TEST
+    is_new = np.concatenate(splits) == TEST if seen else np.ones(len(keys), bool)
     return keys.with_columns(is_new=is_new), np.concatenate(values), collected.spectators()
 
 

@@ -22,7 +22,6 @@ from recolab.data.readers.friends import is_tree_name
 from recolab.data.readers.location import Location, expand, state_of
 from recolab.data.readers.opening import open_sources, with_rows
 from recolab.data.readers.source import NoSuchTree, Source
-from recolab.data.repeats import input_keys
 from recolab.data.shards import Shard, produce, ranges
 from recolab.data.splits import TEST, TRAIN, VALIDATION, event_keys, mix
 from recolab.data.writers import check_format, write_table
@@ -185,7 +184,7 @@ class _Predicting:
             )
         split = np.full(len(table), TEST, np.int8)
         if seen := self.bundle.seen:
-            split = seen.splits(input_keys(inputs), self._places(table))
+            split = seen.splits(seen.signs(inputs, self._places(table)))
         self.entry += len(table)
         return pl.DataFrame([*kept, *map(pl.Series, self.names, values.T), pl.Series(SPLIT, split)])
 
