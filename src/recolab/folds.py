@@ -14,6 +14,7 @@ from recolab.evaluation.judge import predict_rows, summary, with_working_point
 from recolab.evaluation.predictions import Predictions
 from recolab.models.fitting import fit
 from recolab.models.problem import Problem, Reporter, pose
+from recolab.models.target_scale import scaled_target
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ class FoldResult:
 
 def plain_split(config: Config, table: Table) -> Fold:
     validation = table.rows("val")
-    return Fold(pose(table, config.target, table.rows("train"), validation), validation)
+    return Fold(
+        pose(table, scaled_target(config, table), table.rows("train"), validation), validation
+    )
 
 
 def one_of_folds(config: Config, table: Table, number: int, count: int) -> Fold:
@@ -51,7 +54,7 @@ def one_of_folds(config: Config, table: Table, number: int, count: int) -> Fold:
         if len(rows) < 2:
             raise InputError(f"The data has too few events for {count} folds.")
         check_weights(table.target[rows], table.weight[rows], table.classes, f"fold {number + 1}")
-    return Fold(pose(table, config.target, train, holdout), judged)
+    return Fold(pose(table, scaled_target(config, table), train, holdout), judged)
 
 
 def run_fold(config: Config, fold: Fold, report: Reporter | None = None) -> FoldResult:

@@ -33,6 +33,13 @@ def test_a_wide_target_is_learnt_as_well_as_its_input_allows(tmp_path, model, sh
     assert np.abs(bundle.predict(fresh) / fresh["energy"].to_numpy() - 1).mean() < 0.045
 
 
+def test_a_position_that_starts_at_zero_stays_linear(tmp_path):
+    frame = toy().with_columns(energy="radius", charge=pl.col("radius") + 0.05 * pl.col("noise"))
+    assert not fitted(
+        regression_table(frame, tmp_path, ["charge"]), TREES
+    ).bundle.card.output.exponential
+
+
 @both
 def test_empty_events_do_not_switch_the_logarithm_off(tmp_path, model):
     frame = spectrum("five decades", 0.05, 0).with_columns(pl.all() * (pl.arange(ROWS) % 20 > 0))

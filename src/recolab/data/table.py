@@ -28,7 +28,7 @@ MIN_ROWS_PER_SPLIT = 3
 MARKED_ROWS = MARKED_INPUTS = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """`target` is the value to regress, or the index of the class in `classes`."""
 

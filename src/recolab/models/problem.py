@@ -161,8 +161,6 @@ def _classes_on_one_scale(table: Table, train: np.ndarray) -> tuple[np.ndarray, 
 
 def _is_learnt_in_log(table: Table, settings: Target, train: np.ndarray) -> bool:
     target = table.target[train]
-    if settings.scale == "auto":
-        return not settings.ratio_to and is_wide(target)
     if settings.scale == "log" and (settings.ratio_to or target.min() < 0 or not target.any()):
         raise InputError("target.scale=log needs a positive target, and no target.ratio_to.")
     return settings.scale == "log"

@@ -17,6 +17,7 @@ from recolab.data.cache import cache_path
 from recolab.evaluation.metrics import direction
 from recolab.folds import Fold, fold_statistics, one_of_folds, run_fold
 from recolab.models.problem import pose
+from recolab.models.target_scale import scaled_target
 from recolab.pipeline import Tables
 from recolab.search.launch import Launch
 
@@ -108,6 +109,9 @@ def _sketched(config: Config, fold: Fold) -> tuple[Config, Fold]:
     elif isinstance(model, Network):
         model = Network(depth=2, width=32, epochs=10, batch_size=256, learning_rate=0.03)
     problem = pose(
-        table, config.target, thinned(fold.problem.train.index), thinned(fold.problem.holdout.index)
+        table,
+        scaled_target(config, table),
+        thinned(fold.problem.train.index),
+        thinned(fold.problem.holdout.index),
     )
     return config.model_copy(update={"model": model}), Fold(problem, thinned(fold.judged))

@@ -1,0 +1,42 @@
+"""Whether a regression learns its target as it is, or as its logarithm."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from recolab.config import Config, Target, Trees
+from recolab.data.table import Table
+from recolab.data.targets import is_wide
+from recolab.models.fitting import fit
+from recolab.models.problem import pose
+
+PROBE = Trees(max_depth=5, learning_rate=0.3, n_estimators=60, patience=5, device="cpu")
+PROBE_ROWS = 10_000
+_decided: WeakKeyDictionary[Table, bool] = WeakKeyDictionary()
+
+
+def scaled_target(config: Config, table: Table) -> Target:
+    """The settings with `auto` decided."""
+    settings = config.target
+    if settings.scale != "auto":
+        return settings
+    if table not in _decided and not (table.classes or settings.ratio_to):
+        _decided[table] = is_wide(table.target[table.rows("train")]) and _is_relative(table)
+    is_log = not settings.ratio_to and _decided.get(table, False)
+    return settings.model_copy(update={"scale": "log" if is_log else "linear"})
+
+
+def _is_relative(table: Table) -> bool:
+    """Whether a quick model's errors grow with the target, by Box and Cox's likelihood.
+
+    A position that runs from 0 spans decades too, but has the same error everywhere.
+    """
+    train, holdout = (
+        rows[:: 1 + len(rows) // PROBE_ROWS] for rows in map(table.rows, ("train", "val"))
+    )
+    config = Config(dataset=table.dataset, model=PROBE, target=Target(scale="log"))
+    bundle = fit(config, pose(table, config.target, train, holdout)).bundle
+    holdout = holdout[table.target[holdout] > 0]
+    target, predicted = table.target[holdout], bundle.predict_matrix(table.inputs[holdout])
+    relative = np.std(np.log(predicted / target)) * np.exp(np.log(target).mean())
+    return not np.std(predicted - target) < relative
