@@ -60,7 +60,7 @@ def test_a_further_column_or_other_values_move_no_row(tmp_path):
 
 
 def recognised(model, other, rows=slice(None)):
-    return model.seen.splits(model.seen.signs(other.inputs[rows], other.place))
+    return model.seen.splits(other.inputs[rows], other.place)
 
 
 def test_the_record_tells_seen_rows_by_content_and_not_by_id(tmp_path):

@@ -6,6 +6,7 @@ together with a sum of its inputs that need only be close.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -31,23 +32,36 @@ class Seen:
     chance: np.ndarray
     factors: np.ndarray
 
-    def signs(self, inputs: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """All that `splits` needs to know of some rows."""
-        return np.column_stack([mix(input_keys(inputs), 0), _marks(inputs, places, self.factors)])
-
-    def splits(self, signs: np.ndarray) -> np.ndarray:
+    def splits(self, inputs: np.ndarray, places: np.ndarray) -> np.ndarray:
         """TRAIN or VALIDATION for each of a file's rows that was seen, and TEST for the others."""
-        hashes, marks = signs.T
-        found = _split_of(*_nearest(self.by_inputs, hashes & ~IS_VALIDATION, 0, 1))
+        hashes, found = (
+            mix(input_keys(inputs), 0) & ~IS_VALIDATION,
+            np.full(len(inputs), TEST, np.int8),
+        )
+        rows = np.flatnonzero(self._sieve[hashes >> self._sieve_shift])
+        found[rows] = _split_of(*_nearest(self.by_inputs, hashes[rows], 0, 1))
         is_exact = is_beyond_chance(int((found != TEST).sum()), float(self.chance) * len(found))
         if not is_exact:
             found[:] = TEST
-        rest = np.flatnonzero(found == TEST)
-        is_placed = self._knows_places(marks[rest[:: 1 + len(rest) // SAMPLE_ROWS]])
+        rows = np.flatnonzero(found == TEST)
+        sample = rows[:: 1 + len(rows) // SAMPLE_ROWS]
+        is_placed = self._knows_places(_marks(inputs[sample], places[sample], self.factors))
         if is_exact or is_placed:
-            entries, is_near = _nearest(self.by_place, marks[rest], TOLERANCE, TOLERANCE)
-            found[rest] = _split_of(entries, is_near & ((entries & IS_AMBIGUOUS > 0) | is_placed))
+            marks = _marks(inputs, places, self.factors)[rows]
+            entries, is_near = _nearest(self.by_place, marks, TOLERANCE, TOLERANCE)
+            found[rows] = _split_of(entries, is_near & ((entries & IS_AMBIGUOUS > 0) | is_placed))
         return found
+
+    @cached_property
+    def _sieve_shift(self) -> np.uint64:
+        return np.uint64(61 - len(self.by_inputs).bit_length())
+
+    @cached_property
+    def _sieve(self) -> np.ndarray:
+        """Which leading bits occur. It spares most new rows the search."""
+        sieve = np.zeros(2 ** (64 - int(self._sieve_shift)), bool)
+        sieve[self.by_inputs >> self._sieve_shift] = True
+        return sieve
 
     def _knows_places(self, marks: np.ndarray) -> bool:
         """Whether more rows match than would with their inputs shuffled."""

@@ -227,7 +227,7 @@ def _with_copies_together(
 
 
 def _check_no_rounded_copy(table: Table, rows: np.ndarray) -> None:
-    found = table.seen.splits(table.seen.signs(table.inputs[rows], table.place[rows]))
+    found = table.seen.splits(table.inputs[rows], table.place[rows])
     if 2 * (copies := int((found != splits.TEST).sum())) > len(rows):
         raise InputError(
             f"{copies:,} of the {len(rows):,} rows in dataset.test_path are training rows, if "

@@ -97,14 +97,12 @@ def predict_parts(
         for part in parts:
             if detector := detector_for(bundle, part.source, reading):
                 part = replace(part, source=table_source(detector, part.source))
-            signs = []
             for rows in part.rows(bundle.features, card.dataset.derived):
                 inputs = input_matrix(rows.inputs, card.origins)
                 collected.add(rows)
-                signs += [seen.signs(inputs, rows.keys["place"].to_numpy())] if seen else []
+                splits += [seen.splits(inputs, rows.keys["place"].to_numpy())] if seen else []
                 values.append(bundle.predict_matrix(inputs))
                 advance(rows.passed["rows"][0])
-            splits += [seen.splits(np.concatenate(signs))] if seen else []
     collected.cutflow()
     keys = collected.keys()
     is_new = np.concatenate(splits) == TEST if seen else np.ones(len(keys), bool)

@@ -184,7 +184,7 @@ class _Predicting:
             )
         split = np.full(len(table), TEST, np.int8)
         if seen := self.bundle.seen:
-            split = seen.splits(seen.signs(inputs, self._places(table)))
+            split = seen.splits(inputs, self._places(table))
         self.entry += len(table)
         return pl.DataFrame([*kept, *map(pl.Series, self.names, values.T), pl.Series(SPLIT, split)])
 
