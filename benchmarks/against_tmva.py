@@ -12,12 +12,12 @@ import numpy as np
 import tmva
 from timing import header, row, scratch
 
-from recolab.compose import Composer
-from recolab.evaluation.roc import auc
-from recolab.export import export_model
-from recolab.folds import plain_split
+from recolab.config.composer import Composer
+from recolab.metrics.roc import auc
 from recolab.models.fitting import fit
-from recolab.pipeline import Tables
+from recolab.models.folds import plain_split
+from recolab.search.tables import Tables
+from recolab.workflows.export import export_model
 
 HIGGS = [
     f"dataset.path={Path(os.environ['RECOLAB_REFERENCE_DATA']).resolve() / 'tables/higgs.root'}",
@@ -60,7 +60,7 @@ int main() {
 def ours(*overrides):
     config = Composer().config([*HIGGS, *overrides])
     table = Tables().of(config)
-    return table, fit(config, plain_split(config, table).problem)
+    return table, fit(config, plain_split(config, table))
 
 
 with scratch():
@@ -106,7 +106,9 @@ with scratch():
             float, subprocess.check_output(["./a.out"], input=table.inputs[test].tobytes()).split()
         )
         row(
-            f"{len(bundle.form.roots)} trees of depth 3" if method == "BDT" else "7-12-1 network",
+            f"{len(bundle.predictors[0].roots)} trees of depth 3"
+            if method == "BDT"
+            else "7-12-1 network",
             own,
             other,
             other / own,

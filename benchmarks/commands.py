@@ -9,7 +9,7 @@ import polars as pl
 from timing import TABLE, best_times, command, header, made_up, row, scratch
 
 import recolab
-from recolab.data.writers import write_table
+from recolab.io.writers import write_table
 from recolab.tracking.comparison import list_runs
 from recolab.tracking.outbox import post
 from recolab.tracking.record import Record

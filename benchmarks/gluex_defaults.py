@@ -15,12 +15,12 @@ os.environ["OMP_NUM_THREADS"] = "1"  # as TMVA has
 import numpy as np
 import tmva
 
-from recolab.compose import Composer
-from recolab.evaluation.bootstrap import paired_difference
-from recolab.evaluation.roc import Ranking, auc
-from recolab.folds import plain_split
+from recolab.config.composer import Composer
+from recolab.metrics.bootstrap import paired_difference
+from recolab.metrics.roc import Ranking, auc
 from recolab.models.fitting import fit
-from recolab.pipeline import Tables
+from recolab.models.folds import plain_split
+from recolab.search.tables import Tables
 
 
 def main():
@@ -33,7 +33,7 @@ def main():
     for model in "bdt", "mlp":
         overrides = ["dataset=gluex", f"features={arguments.features}", f"model={model}"]
         table = tables.of(config := Composer().config(overrides))
-        test, fitted = table.rows("test"), fit(config, plain_split(config, table).problem)
+        test, fitted = table.rows("test"), fit(config, plain_split(config, table))
         scores = fitted.bundle.predict_matrix(table.inputs[test])
         results[model] = scores, fitted.report.metrics["fit_seconds"]
 

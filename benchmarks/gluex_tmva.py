@@ -20,16 +20,15 @@ import numpy as np
 import polars as pl
 import tmva
 
-from recolab.base.files import digest
-from recolab.compose import Composer
+from recolab.config.composer import Composer
+from recolab.data.prepare import prepare
 from recolab.data.splits import uniform
-from recolab.data.table import prepare
 from recolab.detectors.gluex.detector import SAMPLE
 from recolab.detectors.gluex.variables import EIGHT
-from recolab.evaluation.bootstrap import paired_difference
-from recolab.evaluation.roc import Ranking, binomial_error, roc
-from recolab.models.fitting import fit
-from recolab.models.problem import pose
+from recolab.metrics.bootstrap import paired_difference
+from recolab.metrics.roc import Ranking, binomial_error, roc
+from recolab.models.fitting import Fold, fit
+from recolab.runtime.files import digest
 
 FOLDS = 5
 EFFICIENCY = 0.85
@@ -74,7 +73,7 @@ def ours(overrides, folds):
 
     def train(rows, judged):
         stops = uniform(omega.event[rows], "benchmark hold-out") < 0.1
-        fitted = fit(config, pose(omega, config.target, rows[~stops], rows[stops]))
+        fitted = fit(config, Fold.of(config, omega, rows[~stops], rows[stops], rows[stops]))
         inputs = (table.inputs[part] for table, part in zip((omega, mixed), judged, strict=True))
         return [*map(fitted.bundle.predict_matrix, inputs)], fitted.report.metrics["fit_seconds"]
 

@@ -13,11 +13,11 @@ import polars as pl
 from timing import command
 
 from recolab.data import production
-from recolab.data.readers import open_source
-from recolab.data.writers import write_table
 from recolab.detectors.juno import Juno
 from recolab.detectors.juno.features.paper import NAMES
 from recolab.detectors.juno.features.shape import LEVELS
+from recolab.io.opening import open_source
+from recolab.io.writers import write_table
 
 EVENTS = 4_000
 SHARES = np.array(LEVELS) / 100

@@ -16,9 +16,10 @@ import polars as pl
 import recolab
 from recolab.data.production import simulate
 from recolab.detectors.juno import Juno
-from recolab.evaluation.bootstrap import paired_difference
-from recolab.evaluation.canvas import canvas
-from recolab.evaluation.metrics import scorer
+from recolab.metrics.bootstrap import paired_difference
+from recolab.metrics.pairing import common_rows
+from recolab.plots.canvas import canvas
+from recolab.tracking.directions import BUILT_IN
 from recolab.tracking.runs import find_run
 
 TENTH = "dataset.path=tenth.parquet"
@@ -93,11 +94,13 @@ def paired(runs):
     judged = {name: run.judged("test") for name, (run, _) in runs.items()}
     for ours in (name for name in judged if name.startswith("juno")):
         for theirs in (name for name in judged if name.startswith("paper")):
-            pair, events = (judged[ours], judged[theirs]), judged[ours].frame["event"]
-            assert events.equals(judged[theirs].frame["event"])
+            pair = common_rows(judged[ours], judged[theirs])
+            events = pair[0].frame["event"]
             print(f"{ours} - {theirs}:", end="")
             for metric in "a_tilde", "mape", "rmse":
-                change = paired_difference(*(scorer(metric, p) for p in pair), events.to_numpy())
+                change = paired_difference(
+                    *(BUILT_IN[metric].scorer(p) for p in pair), events.to_numpy()
+                )
                 print(f"  {metric} {change.value:+.5f} ± {change.error:.5f}", end="")
             print()
 

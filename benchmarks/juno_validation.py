@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from recolab.detectors.juno import Juno
-from recolab.evaluation.canvas import canvas
+from recolab.plots.canvas import canvas
 
 SEED = 2024  # not the one used for tuning
 SHELLS = 10

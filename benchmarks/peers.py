@@ -8,9 +8,9 @@ import torch
 import xgboost as xgb
 from torch.utils.data import DataLoader, TensorDataset
 
+from recolab.models.dense.trainer import build
 from recolab.models.scaling import fit_scaling
-from recolab.models.trainers.layers import build
-from recolab.models.trainers.trees import parameters
+from recolab.models.trees.trainer import parameters
 
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
@@ -64,7 +64,8 @@ def plain_lightning(settings, problem, data):
     settings = settings.sized(len(problem.train.index))
     scaling = fit_scaling(problem.table.inputs, problem.train.index, settings.scaling)
     training, holdout = ([torch.from_numpy(scaling(x)), torch.from_numpy(y)] for x, y in data)
-    module = Regressor(build(settings, scaling.width, 1, seed=0), settings)
+    torch.manual_seed(0)
+    module = Regressor(build(settings, scaling.width, 1), settings)
     trainer = lightning.Trainer(
         max_epochs=settings.epochs,
         callbacks=[lightning.callbacks.EarlyStopping("rmse", patience=settings.patience)],

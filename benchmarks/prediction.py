@@ -8,15 +8,15 @@ import numpy as np
 import onnxruntime
 import peers
 import torch
-from timing import best_times, header, made_up, posed, row, scratch
+from timing import best_times, header, made_up, prepared, row, scratch
 
-from recolab.base.threads import thread_count
-from recolab.export import export_model
-from recolab.export.onnx_graph import to_onnx
 from recolab.models.bundle import Bundle
+from recolab.models.dense.trainer import build
+from recolab.models.exports.onnx_model import to_onnx
 from recolab.models.fitting import fit
-from recolab.models.trainers.layers import build
-from recolab.models.trainers.trees import to_forest
+from recolab.models.trees.trainer import to_forest
+from recolab.runtime.threads import thread_count
+from recolab.workflows.export import export_model
 
 PAPER = "max_depth=10 n_estimators=583 learning_rate=0.08 patience=583 min_child_weight=1 l2=1"
 FORESTS = [(16, PAPER), (8, "max_depth=3 n_estimators=100"), (91, "max_depth=6 n_estimators=100")]
@@ -48,7 +48,7 @@ def compare(name, bundle, library, rows):
 
 def trained(columns, model, settings, rows):
     made_up(rows, columns).write_parquet("table.parquet")
-    return posed(f"model={model}", *(f"model.{setting}" for setting in settings.split()))
+    return prepared(f"model={model}", *(f"model.{setting}" for setting in settings.split()))
 
 
 with scratch():
@@ -62,33 +62,34 @@ with scratch():
         "faster peer / recolab",
     )
     for columns, settings in FORESTS:
-        config, problem = trained(
-            columns, "bdt", settings, 300_000 if settings == PAPER else 30_000
+        config, fold = trained(columns, "bdt", settings, 300_000 if settings == PAPER else 30_000)
+        booster, _ = peers.bare_xgboost(
+            config.model, fold.problems[0], peers.arrays(fold.problems[0])
         )
-        booster, _ = peers.bare_xgboost(config.model, problem, peers.arrays(problem))
         one_tree = config.model_copy(
             update={"model": config.model.model_copy(update={"n_estimators": 1})}
         )
-        bundle = Bundle(to_forest(booster, np.zeros(1)), fit(one_tree, problem).bundle.card)
-        name = f"{len(bundle.form.roots)} trees of depth {config.model.max_depth}, {columns} inputs"
+        bundle = Bundle([to_forest(booster, np.zeros(1))], fit(one_tree, fold).bundle.card)
+        count = len(bundle.predictors[0].roots)
+        name = f"{count} trees of depth {config.model.max_depth}, {columns} inputs"
         compare(name, bundle, booster.inplace_predict, 100_000)
         if settings == PAPER:
             largest = bundle
     for columns, settings in NETWORKS:
-        config, problem = trained(
+        config, fold = trained(
             columns, "mlp", f"{settings} epochs=1 init=lecun_normal learning_rate=0.001", 3000
         )
         # torch gets inputs that are scaled already; the other two scale them.
-        network = build(config.model, columns, 1, seed=0).requires_grad_(False)
+        network = build(config.model, columns, 1).requires_grad_(False)
         name = f"{config.model.depth} × {config.model.width} network, {columns} inputs"
         compare(
             name,
-            fit(config, problem).bundle,
+            fit(config, fold).bundle,
             lambda x, n=network: n(torch.from_numpy(x)),
             100_000 if config.model.width < 100 else 10_000,
         )
 
     started = time.perf_counter()
     export_model(largest, Path("paper.hpp"))
-    seconds, nodes = time.perf_counter() - started, len(largest.form.left)
+    seconds, nodes = time.perf_counter() - started, len(largest.predictors[0].left)
     print(f"\nWriting, compiling and checking the header of {nodes:,} nodes: {seconds:.0f} s")

@@ -17,7 +17,7 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import uproot
 
-from recolab.data.readers import open_source
+from recolab.io.opening import open_source
 
 
 def root_file(path, columns, make):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from timing import TABLE, command, header, made_up, row, scratch
 
-from recolab.data.writers import write_table
+from recolab.io.writers import write_table
 from recolab.tracking.comparison import list_runs
 
 # Depth and batch are fixed, since by default they grow with the table.

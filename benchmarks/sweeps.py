@@ -21,7 +21,7 @@ import mlflow
 import numpy as np
 import optuna
 import peers
-from timing import TABLE, header, made_up, posed, row, scratch
+from timing import TABLE, header, made_up, prepared, row, scratch
 
 from recolab.search.journal import RANDOM_TRIALS, Journal
 from recolab.search.space import Space
@@ -35,20 +35,20 @@ MODEL, TRIALS, FIRST_SEED = ("bdt", 25, 10) if SPACE == "trees" else ("mlp", 12,
 def plain_loop(overrides, seed):
     """Return the best RMSE, the seconds until it was found, and those of all trials."""
     started = time.time()
-    config, problem = posed(*overrides)
-    space, data = Space(config, config.search.space, {}), peers.arrays(problem)
+    config, fold = prepared(*overrides)
+    space, data = Space(config, config.search.space, {}), peers.arrays(fold.problems[0])
 
     def objective(trial):
         settings = space.config(space.suggest(trial)).model
         with mlflow.start_run(nested=True):
             mlflow.log_params(trial.params)
             if MODEL == "bdt":
-                curve = peers.bare_xgboost(settings, problem, data)[1]
+                curve = peers.bare_xgboost(settings, fold.problems[0], data)[1]
             else:
-                curve = peers.plain_lightning(settings, problem, data)
+                curve = peers.plain_lightning(settings, fold.problems[0], data)
             for step in range(0, len(curve), 1 + len(curve) // 50):
                 mlflow.log_metric("curve", curve[step], step)
-            mlflow.log_metric("rmse", score := min(curve) * problem.output.scale)
+            mlflow.log_metric("rmse", score := min(curve) * fold.problems[0].output.scale)
         return score
 
     study = optuna.create_study(

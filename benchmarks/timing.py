@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from recolab.compose import Composer
-from recolab.folds import plain_split
-from recolab.pipeline import Tables
+from recolab.config.composer import Composer
+from recolab.models.folds import plain_split
+from recolab.search.tables import Tables
 
 TABLE = ["dataset.path=table.parquet", "dataset.task=regression", "dataset.target=y"]
 # A small parent in between, since a process starts with its parent's peak memory as its own.
@@ -63,10 +63,10 @@ def made_up(rows, columns, seed=0):
     return pl.DataFrame({f"x{index}": column for index, column in enumerate(x)}).with_columns(y=y)
 
 
-def posed(*overrides):
-    """The config and the problem of a run on `table.parquet`."""
+def prepared(*overrides):
+    """The config and the fold of a run on `table.parquet`."""
     config = Composer().config([*TABLE, *overrides])
-    return config, plain_split(config, Tables().of(config)).problem
+    return config, plain_split(config, Tables().of(config))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from functools import partial
 
 import peers
-from timing import best_times, header, made_up, posed, row, scratch
+from timing import best_times, header, made_up, prepared, row, scratch
 
 from recolab.models.fitting import fit
 
@@ -17,20 +17,20 @@ CASES = [
 ]
 
 
-def ours(config, problem):
-    problem.prepared.clear()
-    fit(config, problem)
+def ours(config, fold):
+    fold.problems[0].prepared.clear()
+    fit(config, fold)
 
 
 header("rows × inputs", "model", "recolab, s", "peer, s", "peer / recolab")
 for rows, columns, model in CASES:
     with scratch():
         made_up(rows, columns, seed=rows).write_parquet("table.parquet")
-        config, problem = posed(*model.split())
+        config, fold = prepared(*model.split())
         peer = peers.bare_xgboost if config.model.kind == "trees" else peers.plain_lightning
         jobs = (
-            partial(ours, config, problem),
-            partial(peer, config.model, problem, peers.arrays(problem)),
+            partial(ours, config, fold),
+            partial(peer, config.model, fold.problems[0], peers.arrays(fold.problems[0])),
         )
         own, other = best_times(*jobs, repeats=2)
         row(

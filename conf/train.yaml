@@ -1,5 +1,5 @@
-# The root of every run. Defaults and types stand in recolab/config.py and recolab/data/dataset.py;
-# `recolab train --cfg` prints them all.
+# The root of every run. Defaults and types stand in recolab/config/schema.py,
+# recolab/data/dataset.py and each model's settings.py; `recolab train --cfg` prints them all.
 defaults:
   - _self_
   - dataset: table
@@ -7,14 +7,7 @@ defaults:
   - model: bdt
   - experiment: null
   - search: null
-  - override hydra/sweeper: recolab
-  - override hydra/job_logging: none
-  - override hydra/hydra_logging: none
 
 hydra:
-  output_subdir: null
-  job:
-    name: recolab
-    chdir: false
   sweep:
     dir: mlruns/jobs/${now:%Y-%m-%d_%H-%M-%S_%f}

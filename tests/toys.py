@@ -9,12 +9,14 @@ import time
 import numpy as np
 import polars as pl
 
-from recolab.base.settings import checked
-from recolab.config import Config
+from recolab.config.schema import Config
 from recolab.data.dataset import Dataset
-from recolab.data.table import prepare
-from recolab.folds import plain_split
+from recolab.data.prepare import prepare
+from recolab.metrics.metric import measured
 from recolab.models.fitting import fit
+from recolab.models.folds import plain_split
+from recolab.runtime.settings import checked
+from recolab.tasks.choice import task_for
 
 REGRESSION = ["dataset.path=toy.parquet", "dataset.task=regression", "dataset.target=energy"]
 REGRESSION += ["features.columns=[charge,radius,noise]"]
@@ -65,7 +67,7 @@ def classification_table(frame, folder, columns=("width", "depth"), **dataset):
 
 def fitted(table, model, report=None, **settings):
     config = checked(Config, {"dataset": table.dataset, "model": model} | settings)
-    return fit(config, plain_split(config, table).problem, report)
+    return fit(config, plain_split(config, table), report)
 
 
 def start(*arguments, **options):
@@ -111,3 +113,7 @@ def stored_runs(kind=None):
 
 def compared(cli, *arguments):
     return json.loads(cli("compare", "--json", *arguments).out)
+
+
+def metrics(judged):
+    return measured(task_for(judged.question).metrics(), judged)

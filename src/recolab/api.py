@@ -20,13 +20,13 @@ def train(*overrides: str, data: Any = None, config_dirs: Sequence[Path | str] =
 
     `data` is a pandas or polars frame to use in place of `dataset.path`.
     """
-    from recolab.compose import Composer
-    from recolab.data.frames import frame_file
-    from recolab.search import grid
+    from recolab.config.composer import Composer
+    from recolab.io.frames import frame_file
     from recolab.search.launch import launch
+    from recolab.workflows import grid
 
     path = [] if data is None else [f"dataset.path={frame_file(data)}"]
-    (run_id,) = launch(grid.train, Composer(config_dirs), [*overrides, *path], multirun=False)
+    (run_id,) = grid.train(launch(Composer(config_dirs), [*overrides, *path]))
 
     from recolab.tracking.runs import find_run
 
@@ -55,9 +55,9 @@ def extract_features(
     **settings: Any,
 ) -> pl.DataFrame:
     """A detector's features for a frame of hits. `settings` are keys of its dataset."""
-    from recolab.base.errors import InputError
-    from recolab.base.settings import checked
-    from recolab.data.frames import as_polars
+    from recolab.io.frames import as_polars
+    from recolab.runtime.errors import InputError
+    from recolab.runtime.settings import checked
 
     base = (_composed if config_dirs else _built_in)(detector, *config_dirs)
     changes = settings | ({} if geometry is None else {"geometry": str(geometry)})
@@ -70,7 +70,7 @@ def extract_features(
 
 
 def _composed(name: str, *config_dirs: Path | str) -> Detector:
-    from recolab.compose import Composer
+    from recolab.config.composer import Composer
 
     return Composer(config_dirs).detector(name)
 

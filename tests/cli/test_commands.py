@@ -20,8 +20,9 @@ from toys import (
 )
 
 import recolab
-from recolab.data.readers import open_source, source
-from recolab.data.writers import write_table
+from recolab.io import source
+from recolab.io.opening import open_source
+from recolab.io.writers import write_table
 from recolab.models.storage import save_bundle
 
 

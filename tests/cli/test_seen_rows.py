@@ -7,7 +7,7 @@ import pytest
 from toys import CLASSIFICATION, FEW_TREES, toy
 
 import recolab
-from recolab.data.readers import source
+from recolab.io import source
 
 COARSE = ["dataset.derived.width=floor(width)", "features.columns=[width]"]
 

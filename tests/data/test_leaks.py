@@ -5,8 +5,8 @@ from toys import classification_table, regression_table, toy
 
 from recolab import InputError
 from recolab.data.dataset import Dataset
-from recolab.data.leaks import role_by_name
-from recolab.data.table import prepare
+from recolab.data.prepare import prepare
+from recolab.io.column_names import role_by_name
 
 TRUTH = """B_TRUEP_E mu_TRUEID BKGCAT B_BKGCAT isSignal_x Jet_hadronFlavour Jet_partonFlavour
 Generator_x1 LHE_HT LHEPdfWeight HTXS_Higgs_pt GenJet_pt MC_MOTHER_ID truthPt target"""

@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 from toys import FEW_TREES, finish, killed_at, start, wait_until
 
 import recolab
-from recolab.compose import Composer
+from recolab.config.composer import Composer
 from recolab.data.extraction import _whole_events
 from recolab.data.production import feature_table
 

@@ -3,12 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from toys import TREES, classification_table, fitted, regression_table, table_of, toy
+from toys import TREES, classification_table, fitted, metrics, regression_table, table_of, toy
 
 from recolab import InputError
 from recolab.data.splits import TEST
-from recolab.evaluation.judge import predict_rows
-from recolab.evaluation.metrics import metrics
 
 ONCE = toy(1500)
 COPIED = {
@@ -36,7 +34,7 @@ def test_oversampled_noise_is_not_learnt(tmp_path):
     frame = pl.concat([ONCE.drop("event")] * 4)
     table = classification_table(frame, tmp_path, ["noise", "radius", "energy"])
     bundle = fitted(table, TREES | {"max_depth": 10}).bundle
-    assert metrics(predict_rows(bundle, table, table.rows("test")))["auc"] < 0.6
+    assert metrics(bundle.judged_on(table, table.rows("test")))["auc"] < 0.6
 
 
 @pytest.mark.parametrize(("levels", "inputs"), [(2, 3), (4, 5), (10, 4), (3, 12), (300, 1)])

@@ -8,8 +8,8 @@ from toys import classification_table, regression_table, table_of, toy
 
 from recolab import InputError
 from recolab.data import memory, splits
-from recolab.data.readers import source
-from recolab.data.writers import write_table
+from recolab.io import source
+from recolab.io.writers import write_table
 
 
 @given(st.lists(st.integers(-(2**53), 2**53), min_size=1), st.integers(0, 99), st.randoms())

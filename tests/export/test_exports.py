@@ -12,11 +12,12 @@ from hypothesis.extra.numpy import arrays
 from toys import NETWORK, TREES, classification_table, fitted, regression_table, toy
 
 from recolab import InputError, RecolabError
-from recolab.export import export_model, header
-from recolab.export.header import run_header, to_header
-from recolab.export.onnx_graph import to_onnx
-from recolab.export.probes import expected, probe_inputs
-from recolab.models.dense import ACTIVATIONS
+from recolab.models.dense import predictor
+from recolab.models.dense.predictor import ACTIVATIONS
+from recolab.models.exports.header import run_header, to_header
+from recolab.models.exports.onnx_model import to_onnx
+from recolab.models.exports.probes import expected, probe_inputs
+from recolab.workflows.export import export_model
 
 needs_compiler = pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler")
 GAPPY = toy().with_columns(pl.when(pl.col("noise") > -1).then(pl.col("radius", "depth")))
@@ -153,7 +154,7 @@ def test_large_offsets_export_as_doubles(tmp_path, model):
 @needs_compiler
 def test_an_export_that_disagrees_is_not_written(tmp_path, monkeypatch):
     bundle = fitted(regression_table(toy(), tmp_path), NETWORK).bundle
-    monkeypatch.setitem(header.ACTIVATIONS, "silu", "x")
+    monkeypatch.setitem(predictor.CPP_ACTIVATIONS, "silu", "x")
     with pytest.raises(RecolabError, match="not written"):
         export_model(bundle, tmp_path / "out.hpp")
     assert [path.name for path in tmp_path.iterdir()] == ["table.parquet"]

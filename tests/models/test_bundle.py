@@ -15,12 +15,12 @@ from toys import NETWORK, TREES, classification_table, fitted, regression_table,
 
 import recolab
 from recolab import InputError
-from recolab.config import Network
-from recolab.models.dense import ACTIVATIONS
+from recolab.models.dense.predictor import ACTIVATIONS
+from recolab.models.dense.settings import Network
+from recolab.models.dense.trainer import build, to_dense
 from recolab.models.scaling import fit_scaling
 from recolab.models.storage import save_bundle
-from recolab.models.trainers.layers import build, to_dense
-from recolab.models.trainers.trees import to_forest
+from recolab.models.trees.trainer import to_forest
 
 FISHER = {"kind": "estimator", "method": "fisher"}
 
@@ -54,9 +54,8 @@ def test_the_forest_kernel_equals_xgboost(booster, inputs):
 def test_the_dense_kernel_equals_torch(activation, inputs):
     seen = np.array([[0, 1, 2, np.nan], [1, 1, 5, 3], [4, 1, 9, 8]], np.float32)
     scaling = fit_scaling(seen, np.arange(3), "robust")
-    network = build(
-        Network(activation=activation, width=13, init="lecun_normal"), scaling.width, 2, 0
-    )
+    torch.manual_seed(0)
+    network = build(Network(activation=activation, width=13, init="lecun_normal"), scaling.width, 2)
     wanted = network(torch.from_numpy(scaling(inputs))).detach().numpy()
     np.testing.assert_allclose(to_dense(network, scaling, activation)(inputs), wanted, atol=1e-5)
 

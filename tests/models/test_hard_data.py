@@ -6,7 +6,7 @@ import pytest
 from toys import NETWORK, TREES, classification_table, fitted, regression_table, table_of, toy
 
 from recolab.data.splits import TEST
-from recolab.evaluation.roc import auc
+from recolab.metrics.roc import auc
 from recolab.models.storage import save_bundle
 
 both = pytest.mark.parametrize("model", [TREES, NETWORK], ids=["trees", "network"])

@@ -1,13 +1,20 @@
 import numpy as np
 import polars as pl
 import pytest
-from toys import NETWORK, TREES, classification_table, fitted, regression_table, table_of, toy
+from toys import (
+    NETWORK,
+    TREES,
+    classification_table,
+    fitted,
+    metrics,
+    regression_table,
+    table_of,
+    toy,
+)
 
 from recolab import InputError
-from recolab.evaluation.judge import predict_rows
-from recolab.evaluation.metrics import metrics
-from recolab.evaluation.roc import auc
-from recolab.models.calibration import fit_calibration
+from recolab.metrics.roc import auc
+from recolab.tasks.calibration import fit_calibration
 
 both = pytest.mark.parametrize("model", [TREES, NETWORK], ids=["trees", "network"])
 METHODS = ["fisher", "qda", "likelihood", "knn", "svm", "random_forest"]
@@ -53,14 +60,14 @@ def test_the_ratio_target_reaches_the_noise_floor(tmp_path, model):
 @pytest.mark.parametrize("formula", ["energy * 1e-12", "energy + 1e9", "floor(energy) - 3"])
 def test_any_scale_or_sign_of_target_is_learnt(tmp_path, model, formula):
     table = regression_table(toy(), tmp_path, derived={"energy": formula})
-    found = metrics(predict_rows(fitted(table, model).bundle, table, table.rows("test")))
+    found = metrics(fitted(table, model).bundle.judged_on(table, table.rows("test")))
     assert found["rmse"] < 0.15 * table.target.std() and found["mape"] < 20
 
 
 def test_zero_and_negative_targets_do_not_poison_the_ratio(tmp_path):
     table = regression_table(toy(), tmp_path, derived={"energy": "floor(energy) - 3"})
     bundle = fitted(table, TREES, target={"ratio_to": "charge"}).bundle
-    assert metrics(predict_rows(bundle, table, table.rows("test")))["rmse"] < 0.4
+    assert metrics(bundle.judged_on(table, table.rows("test")))["rmse"] < 0.4
     with pytest.raises(InputError, match="'noise' is missing, zero or negative"):
         fitted(regression_table(toy(), tmp_path, ["noise"]), TREES, target={"ratio_to": "noise"})
 
@@ -136,8 +143,8 @@ def test_trees_stop_early_and_keep_the_best_round(tmp_path):
     table = classification_table(toy(), tmp_path)
     fit = fitted(table, TREES | {"n_estimators": 500})
     losses = [loss for _, loss in fit.report.series["val/loss"]]
-    assert len(fit.bundle.form.roots) == np.argmin(losses) + 1 == len(losses) - 5
-    judged = predict_rows(fit.bundle, table, table.rows("val"))
+    assert len(fit.bundle.predictors[0].roots) == np.argmin(losses) + 1 == len(losses) - 5
+    judged = fit.bundle.judged_on(table, table.rows("val"))
     assert -np.log(
         np.where(judged.target, judged.values, 1 - judged.values)
     ).mean() == pytest.approx(min(losses), rel=1e-5)
@@ -176,9 +183,7 @@ def test_default_models_on_higgs(reference, tmp_path, model):
     table = table_of(
         FRESH, tmp_path, columns, path=str(reference / "tables/higgs.root"), samples=samples
     )
-    assert (
-        metrics(predict_rows(fitted(table, model).bundle, table, table.rows("test")))["auc"] >= 0.76
-    )
+    assert metrics(fitted(table, model).bundle.judged_on(table, table.rows("test")))["auc"] >= 0.76
 
 
 def test_weighted_fisher_on_tmvas_toy(reference, tmp_path):
@@ -188,6 +193,6 @@ def test_weighted_fisher_on_tmvas_toy(reference, tmp_path):
     )
     bundle = fitted(table, {"kind": "estimator", "method": "fisher"}).bundle
     assert table.features == ["var1", "var2", "var3", "var4"]
-    assert metrics(predict_rows(bundle, table, np.arange(len(table.target))))[
-        "auc"
-    ] == pytest.approx(0.92, abs=0.01)
+    assert metrics(bundle.judged_on(table, np.arange(len(table.target))))["auc"] == pytest.approx(
+        0.92, abs=0.01
+    )

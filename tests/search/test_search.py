@@ -22,7 +22,7 @@ from toys import (
 )
 
 import recolab
-from recolab.models.trainers import trees
+from recolab.models.trees import trainer as trees
 from recolab.search import candidates, worker
 from recolab.search.journal import Journal
 
@@ -228,9 +228,7 @@ def test_selection_finds_the_planted_signal_and_resumes(
     monkeypatch.setattr(
         candidates,
         "run_fold",
-        lambda config, fold: (
-            fitted_sets.append(fold.problem.table.features) or run_fold(config, fold)
-        ),
+        lambda config, fold: fitted_sets.append(fold.table.features) or run_fold(config, fold),
     )
     cli(*command)
     assert set(yaml.safe_load(Path("chosen.yaml").read_text())["columns"]) == signal_columns

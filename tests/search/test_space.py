@@ -1,8 +1,8 @@
 import pytest
 from toys import REGRESSION
 
-from recolab.compose import Composer
-from recolab.config import Parameter
+from recolab.config.composer import Composer
+from recolab.config.schema import Parameter
 from recolab.search.space import Space
 from recolab.tracking.provenance import config_yaml
 

@@ -14,10 +14,10 @@ import uproot
 from toys import CLASSIFICATION, REGRESSION, stored_runs, toy
 
 import recolab
-from recolab.compose import Composer, to_config
+from recolab.config.composer import Composer, to_config
 from recolab.data.production import simulate
-from recolab.data.writers import write_table
 from recolab.detectors.gluex.detector import SAMPLE
+from recolab.io.writers import write_table
 from recolab.search import launch
 
 pytestmark = pytest.mark.docs
@@ -95,7 +95,7 @@ def test_every_experiment(tiny, name):
     assert metrics["test/auc"] > 0.7 if "test/auc" in metrics else metrics["test/mape"] > 0
 
 
-@pytest.mark.parametrize("name", Composer().options("model"))
+@pytest.mark.parametrize("name", sorted(set(Composer().options("model")) - {"column", "torch"}))
 def test_every_model(tiny, name):
     if Composer().config([f"model={name}"]).model.kind == "estimator":
         assert recolab.train(*CLASSIFICATION, f"model={name}").metrics["test/auc"] > 0.85

@@ -25,7 +25,7 @@ from toys import (
 )
 
 import recolab
-from recolab.base.report import Report
+from recolab.runtime.report import Report
 from recolab.tracking.runs import find_run
 
 TRAIN = ["train", *REGRESSION, *FEW_TREES]
@@ -148,7 +148,7 @@ def test_a_run_opens_no_connection(project):
 
 
 def test_a_failing_plot_costs_no_model(project, cli, monkeypatch):
-    monkeypatch.setattr("recolab.evaluation.regression_plots.resolution", lambda judged: 1 / 0)
+    monkeypatch.setattr("recolab.plots.regression.resolution", lambda judged: 1 / 0)
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: 1 / 0)
     said = cli("train", *REGRESSION, *FEW_TREES)
     assert "ZeroDivisionError" in said.err and "Overtraining: " in said.out

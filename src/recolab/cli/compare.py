@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from recolab.cli.display import print_json, print_table, with_error
-from recolab.cli.options import Force, Json
+from recolab.cli.options import ConfigDirs, Force, Json
 
 if TYPE_CHECKING:
     from recolab.tracking.comparison import Group
@@ -28,11 +28,13 @@ def compare(
     ] = None,
     json: Json = False,
     force: Force = False,
+    config_dir: ConfigDirs = None,
 ) -> None:
     """Rank runs. Those judged on other data than the latest run are shown apart."""
-    from recolab.base.errors import InputError
-    from recolab.base.files import atomic
-    from recolab.data.outputs import claimed
+    from recolab.config.composer import Composer
+    from recolab.io.outputs import claimed
+    from recolab.runtime.errors import InputError
+    from recolab.runtime.files import atomic
     from recolab.tracking.comparison import list_runs, rank
     from recolab.tracking.runs import find_run
 
@@ -40,7 +42,10 @@ def compare(
         raise InputError(f"Cannot draw {plot}: the name must end in .png, .pdf or .svg.")
     found = list(map(find_run, runs)) if runs else list_runs(experiment, trials)
     groups = rank(found, metric, {"higher": -1, "lower": 1, None: None}[better])
-    tables = [_entries(group, 0 if number else paired) for number, group in enumerate(groups)]
+    composer = Composer(config_dir or ())
+    tables = [
+        _entries(group, 0 if number else paired, composer) for number, group in enumerate(groups)
+    ]
     if plot:
         with claimed("compare", [plot], force=force), atomic(plot) as draft:
             groups[0].overlay().savefig(draft, dpi=120)
@@ -56,10 +61,10 @@ def compare(
         print_table(["#", "run", "name", *names, "against the best", "differs in"], rows, title)
 
 
-def _entries(group: "Group", paired: int) -> list[dict[str, Any]]:
+def _entries(group: "Group", paired: int, composer: Any) -> list[dict[str, Any]]:
     from recolab.tracking.record import Tag
 
-    differences, keys = group.against_best(paired), group.differing_params()
+    differences, keys = group.against_best(paired, composer), group.differing_params()
     entries = []
     for place, run in enumerate(group.ranked + group.unranked, 1):
         found = differences.get(run.run_id)

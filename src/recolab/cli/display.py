@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-HEADLINE = ("mape", "rmse", "a_tilde", "max_bias", "auc", "background_at_85", "accuracy")
-
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
     from rich.console import Console

@@ -3,9 +3,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from recolab.base.errors import InputError
 from recolab.cli import options
 from recolab.cli.display import print_json, print_table, with_error
+from recolab.runtime.errors import InputError
 
 
 def evaluate(
@@ -35,13 +35,13 @@ def evaluate(
 ) -> None:
     """Judge a model on labelled data, or predictions that were made elsewhere."""
     from recolab.api import load
-    from recolab.data.outputs import claimed
-    from recolab.data.readers import expand
-    from recolab.evaluation.judge import standard_plots
-    from recolab.evaluation.metrics import metrics
+    from recolab.io.location import expand
+    from recolab.io.outputs import claimed
+    from recolab.metrics.metric import measured
+    from recolab.tasks.choice import task_for
     from recolab.tracking.outbox import report_files
-    from recolab.use import evaluating
-    from recolab.use.predicting import Reading
+    from recolab.workflows import evaluate as evaluating
+    from recolab.workflows.predict import Reading
 
     given = {"target": target, "signal": signal, "group": group, "weight": weight}
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
@@ -58,9 +58,10 @@ def evaluate(
         raise InputError("Give MODEL and DATA, or --predictions and --target.")
     if group and judged.spectator(group) is None:
         raise InputError(f"No column {group!r} in {predictions or data}.")
-    values = metrics(judged)
+    task = task_for(judged.question)
+    values = measured(task.metrics(), judged)
     if plots:
-        files = report_files(standard_plots(judged), plots)
+        files = report_files(task.plots(judged), plots)
         with claimed("evaluate", list(files), paths, force):
             for path, write in files.items():
                 write(path)

@@ -13,8 +13,8 @@ def export(
 ) -> None:
     """Write a model as ONNX, as a C++ header or as a bundle folder, and check it."""
     from recolab.api import load
-    from recolab.data.outputs import claimed
-    from recolab.export import export_model
+    from recolab.io.outputs import claimed
+    from recolab.workflows.export import export_model
 
     with claimed("export", [output] if output.suffix else [], force=force):
         print(f"Wrote {output}: {export_model(load(model), output)}")

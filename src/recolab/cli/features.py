@@ -18,16 +18,16 @@ def features(
     config_dir: options.ConfigDirs = None,
 ) -> None:
     """Turn a detector's hits into a table of features."""
-    from recolab.compose import Composer
+    from recolab.config.composer import Composer
     from recolab.data import production
-    from recolab.data.outputs import claimed
-    from recolab.data.readers import expand
+    from recolab.io.location import expand
+    from recolab.io.outputs import claimed
 
     given = {"geometry": geometry, "tree": tree}
     fields = [*(settings or ()), *(f"{key}={value}" for key, value in given.items() if value)]
     chosen, paths = Composer(config_dir or ()).detector(detector, fields), expand([hits])
-    executor = options.executor_for(slurm, output)
+    backend = options.backend_for(slurm, output)
     with claimed("features", [output], [*paths, *filter(None, [geometry])], force):
         sources = production.hit_sources(chosen, paths)
-        production.extract(chosen, sources, output, shard_size=shard_size, executor=executor)
+        production.extract(chosen, sources, output, shard_size=shard_size, backend=backend)
     print(f"Wrote {output}")

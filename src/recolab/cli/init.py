@@ -15,7 +15,7 @@ def init(
     decimal: Decimal = None,
 ) -> None:
     """Look at a file and write a commented config folder to start from."""
-    from recolab.use.starter import write_starter
+    from recolab.workflows.init import write_starter
 
     name, open_key = write_starter(file, folder, target, tree, decimal)
     step = f"Set the {open_key} in {folder / 'dataset' / name}.yaml" if open_key else "Check it"

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from recolab.base.errors import InputError
-from recolab.base.executor import Executor, in_process
+from recolab.backends.backend import Backend, in_process
+from recolab.runtime.errors import InputError
 
 Overrides = Annotated[
     list[str] | None, Argument(help="key=value, as Hydra takes them.", show_default=False)
@@ -39,10 +39,10 @@ Slurm = Annotated[
 ]
 
 
-def executor_for(slurm: str | None, output: Path) -> Executor:
+def backend_for(slurm: str | None, output: Path) -> Backend:
     if slurm is None:
         return in_process
-    from recolab.base.slurm import on_slurm
+    from recolab.backends.slurm import on_slurm
 
     settings = [setting.partition("=") for setting in slurm.split(",") if setting]
     if not all(equals for _, equals, _ in settings):

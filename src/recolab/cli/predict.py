@@ -25,17 +25,17 @@ def predict(
 ) -> None:
     """Write every row of a table, or every event's features, with its prediction."""
     from recolab.api import load
-    from recolab.data.outputs import claimed
-    from recolab.data.readers import expand
-    from recolab.use.predicting import Reading, predict_files, seen_rows
+    from recolab.io.location import expand
+    from recolab.io.outputs import claimed
+    from recolab.workflows.predict import Reading, predict_files, seen_rows
 
     reading = Reading(tree, decimal, geometry, config_dir or (), friend or ())
     kept = None if keep is None else [name for name in dict.fromkeys(keep.split(",")) if name]
-    bundle, paths, executor = load(model), expand([data]), options.executor_for(slurm, output)
+    bundle, paths, backend = load(model), expand([data]), options.backend_for(slurm, output)
     with claimed(
         "predict", [output], [*paths, *filter(None, [geometry]), *map(Path, friend or ())], force
     ):
-        counts = predict_files(bundle, paths, output, reading, kept, column, executor, shard_size)
+        counts = predict_files(bundle, paths, output, reading, kept, column, backend, shard_size)
     lost = f"; {counts.lost:,} lack an input that the model needs and are NaN"
     print(f"Wrote {counts.rows:,} rows to {output}{lost if counts.lost else ''}")
     print(seen_rows(bundle, counts))

@@ -1,5 +1,4 @@
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -22,23 +21,16 @@ def promote(
     config_dir: ConfigDirs = None,
 ) -> None:
     """Check a run against the gates and make it NAME@champion."""
-    from recolab.compose import Composer
-    from recolab.tracking import registry
-    from recolab.tracking.record import Tag
+    from recolab.config.composer import Composer
     from recolab.tracking.runs import find_run
-    from recolab.use.rescoring import rescored
+    from recolab.workflows import promote as workflow
 
     def show(verdicts: list[Any]) -> None:
         rows = [[v.gate, "passed" if v.passed else "FAILED", v.detail] for v in verdicts]
         print_table(["gate", "result", "found"], rows)
 
-    found, composer = find_run(run), Composer(config_dir or ())
-    dataset = found.tags.get(Tag.DATASET, "")
-    chosen = composer.gates(
-        gates or (dataset if dataset in composer.options("promotion") else "default")
-    )
-    rescore = partial(rescored, composer=composer)
-    _announce(name, registry.promote(found, name, chosen, rescore, reason, override, show))
+    composer = Composer(config_dir or ())
+    _announce(name, workflow.promote(find_run(run), name, gates, reason, override, composer, show))
 
 
 def rollback(name: Name, reason: Reason = "") -> None:

@@ -1,5 +1,3 @@
-from functools import partial
-
 from recolab.cli.display import print_table, with_error
 from recolab.cli.options import ConfigDirs, Force, Overrides
 
@@ -8,12 +6,11 @@ def select(
     overrides: Overrides = None, force: Force = False, config_dir: ConfigDirs = None
 ) -> None:
     """Choose features one by one until they do as well as all of them."""
-    from recolab.compose import Composer
+    from recolab.config.composer import Composer
     from recolab.search import selection
     from recolab.search.launch import launch
 
-    command = partial(selection.select, force=force)
-    found = launch(command, Composer(config_dir or ()), overrides or (), multirun=False)
+    found = selection.select(launch(Composer(config_dir or ()), overrides or ()), force)
     metric = found.metric
     rows = [
         [

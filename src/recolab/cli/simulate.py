@@ -10,7 +10,7 @@ from recolab.cli.options import (
     Overrides,
     ShardSize,
     Slurm,
-    executor_for,
+    backend_for,
 )
 
 
@@ -30,14 +30,14 @@ def simulate(
     config_dir: ConfigDirs = None,
 ) -> None:
     """Simulate a detector's events. Run again after an interrupt, it continues."""
-    from recolab.compose import Composer
+    from recolab.config.composer import Composer
     from recolab.data import production
-    from recolab.data.outputs import claimed
+    from recolab.io.outputs import claimed
 
     fields = [*(settings or ()), *([f"geometry={geometry}"] if geometry else [])]
-    chosen, executor = (
+    chosen, backend = (
         Composer(config_dir or ()).detector(detector, fields),
-        executor_for(slurm, output),
+        backend_for(slurm, output),
     )
     with claimed("simulate", [output], [geometry] if geometry else [], force):
         production.simulate(
@@ -47,6 +47,6 @@ def simulate(
             seed,
             features=features,
             shard_size=shard_size,
-            executor=executor,
+            backend=backend,
         )
     print(f"Wrote {events:,} events to {output}")

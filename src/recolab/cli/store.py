@@ -21,7 +21,7 @@ def sync() -> None:
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove all of it.")] = False) -> None:
     """Show the size of the cache of features, simulations and checkpoints."""
-    from recolab.data import cache
+    from recolab.io import cache
 
     if clear:
         cache.clear()

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import polars as pl
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from recolab.base.errors import InputError
-from recolab.base.report import Report
-from recolab.base.secrets import without_secrets
-from recolab.base.settings import Settings
-
-if TYPE_CHECKING:
-    from recolab.models.bundle import Bundle
+from recolab.runtime.errors import InputError
+from recolab.runtime.report import Report
+from recolab.runtime.secrets import without_secrets
+from recolab.runtime.settings import Settings
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _one_or_several(value: Any) -> Any:
+    if isinstance(value, list) and len(set(value)) < len(value):
+        raise ValueError("a target is listed twice")
+    return (value or [None])[0] if isinstance(value, list) and len(value) < 2 else value
 
 
 def _spelled(value: Any) -> Any:
@@ -33,7 +36,8 @@ def _rising(edges: list[float]) -> list[float]:
 
 
 Edges = Annotated[list[float], AfterValidator(_rising)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(as_list)]
+Targets = Annotated[str | list[str] | None, AfterValidator(_one_or_several)]
 Files = Annotated[Names, PlainSerializer(lambda texts: list(map(without_secrets, texts)))]
 Label = Annotated[str | None, BeforeValidator(_spelled)]
 
@@ -62,7 +66,7 @@ class Dataset(Settings):
     decimal: Literal[".", ","] | None = None
 
     task: Literal["regression", "classification"] | None = None
-    target: str | None = None
+    target: Targets = None
     signal: Label = None
     label_case: Literal["keep", "ignore"] | None = None
     check_target: bool = True
@@ -73,6 +77,7 @@ class Dataset(Settings):
     weight: str | None = None
     training_weight: str | None = None
     balance: bool = False
+    split_by: str | None = None
     event_id: Names | None = None
     cuts: dict[str, str | None] = Field(default_factory=dict)
     derived: dict[str, str] = Field(default_factory=dict)
@@ -82,6 +87,14 @@ class Dataset(Settings):
     validation_fraction: float = Field(default=0.15, gt=0, lt=1)
     test_fraction: float = Field(default=0.15, gt=0, lt=1)
     split_seed: int = Field(default=0, ge=0)
+
+    @property
+    def targets(self) -> list[str]:
+        return as_list(self.target)
+
+    @property
+    def first_target(self) -> str:
+        return self.targets[0] if self.target else "label"
 
     @property
     def is_energy_in_mev(self) -> bool:
@@ -142,11 +155,11 @@ class Detector(Dataset):
         """The values that change what `simulate` yields."""
         return self.model_dump(mode="json", exclude=set(Dataset.model_fields))
 
-    def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
+    def study(self, bundle: Any, tables: dict[str, pl.DataFrame]) -> Report:
         """Metrics and figures beyond the standard ones.
 
         `tables` maps train, val and test to their rows after cuts, with the model's inputs,
-        the target, the spectators and `prediction`.
+        the target, the spectators and `prediction`. `bundle` is the trained model.
         """
         return Report()
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from recolab.base.errors import InputError
 from recolab.data.dataset import Detector
-from recolab.data.readers.source import Source
+from recolab.io.source import Source
+from recolab.runtime.errors import InputError
 
 EXTRACTOR_KEY = "recolab.extractor"
 

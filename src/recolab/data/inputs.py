@@ -6,27 +6,27 @@ from fnmatch import fnmatchcase
 
 import polars as pl
 
-from recolab.base.errors import InputError, unknown
-from recolab.base.progress import note
 from recolab.data.dataset import Detector
-from recolab.data.leaks import role_by_name
-from recolab.data.parts import Part
+from recolab.data.sample_files import SampleFile
+from recolab.io.column_names import role_by_name
+from recolab.runtime.errors import InputError, unknown
+from recolab.runtime.progress import note
 
 MAX_INPUTS = 5_000
 
 
 def choose_inputs(
-    parts: list[Part], columns: list[str], exclude: list[str], keep: list[str]
+    files: list[SampleFile], columns: list[str], exclude: list[str], keep: list[str]
 ) -> list[str]:
     """The named columns or, with none named, every numeric one that is no leak."""
-    dataset = parts[0].dataset
-    if dataset.target in columns:
-        raise InputError(f"The target {dataset.target!r} is also among features.columns.")
+    dataset = files[0].dataset
+    for target in set(dataset.targets) & set(columns):
+        raise InputError(f"The target {target!r} is also among features.columns.")
     for name, count in Counter(columns).items():
         if count > 1:
             raise InputError(f"features.columns lists {name!r} twice.")
-    candidates = columns or _safe_columns(parts, keep)
-    known = {*candidates, *dataset.derived, *(n for part in parts for n in part.source.schema)}
+    candidates = columns or _safe_columns(files, keep)
+    known = {*candidates, *dataset.derived, *(n for file in files for n in file.source.schema)}
     for key, patterns in ("exclude", exclude), ("keep", keep):
         for pattern in patterns:
             if not any(matches(name, [pattern]) for name in known):
@@ -39,19 +39,19 @@ def choose_inputs(
     return chosen
 
 
-def input_sources(part: Part, inputs: list[str]) -> dict[str, str]:
+def input_sources(file: SampleFile, inputs: list[str]) -> dict[str, str]:
     """The file's columns that the inputs need, each as number, long, list or text."""
 
     def kind(name: str) -> str:
-        dtype = part.scope.schema[name]
+        dtype = file.scope.schema[name]
         if dtype in (pl.Int64, pl.UInt64) and _exceeds_doubles(
-            part.source.read([name], 1000)[name]
+            file.source.read([name], 1000)[name]
         ):
             return "long"
         is_number = dtype.is_numeric() or dtype == pl.Boolean
         return "number" if is_number else "list" if dtype.is_nested() else "text"
 
-    return {name: kind(name) for name in part.scope.sources(inputs)}
+    return {name: kind(name) for name in file.scope.sources(inputs)}
 
 
 def _exceeds_doubles(column: pl.Series) -> bool:
@@ -62,13 +62,13 @@ def matches(name: str, patterns: list[str]) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def _safe_columns(parts: list[Part], keep: list[str]) -> list[str]:
+def _safe_columns(files: list[SampleFile], keep: list[str]) -> list[str]:
     chosen: dict[str, None] = {}
     left_out: dict[str, str] = {}
-    for part in parts:
-        scope, roles = part.scope, _roles(part, keep)
+    for file in files:
+        scope, roles = file.scope, _roles(file, keep)
         for name in dict.fromkeys([*scope.schema, *scope.derived]):
-            if part.source.of_friends.get(name) == name:
+            if file.source.of_friends.get(name) == name:
                 continue
             dtype, origins = scope.blank.column(name).dtype, [name, *scope.sources([name])]
             role = next((roles[origin] for origin in origins if roles.get(origin)), None)
@@ -83,29 +83,30 @@ def _safe_columns(parts: list[Part], keep: list[str]) -> list[str]:
     for name in chosen:
         if left_out.get(name) == "not a number":
             raise InputError(f"The column {name!r} holds numbers in some of the files only.")
-    if left_out and not isinstance(parts[0].dataset, Detector):
+    if left_out and not isinstance(files[0].dataset, Detector):
         by_role = {role: [n for n in left_out if left_out[n] == role] for role in left_out.values()}
         note("Not inputs: " + "; ".join(f"{', '.join(n)} ({r})" for r, n in by_role.items()))
     return [name for name in chosen if name not in left_out]
 
 
-def _roles(part: Part, keep: list[str]) -> dict[str, str | None]:
+def _roles(file: SampleFile, keep: list[str]) -> dict[str, str | None]:
     """Why a column is no input. What a target or weight is made from shares its role."""
-    dataset, scope = part.dataset, part.scope
+    dataset, scope = file.dataset, file.scope
     roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
-    friendly = part.source.of_friends
+    friendly = file.source.of_friends
     roles |= {name: "truth" for name, full in friendly.items() if role_by_name(full) == "truth"}
     if isinstance(dataset, Detector):
         measured = set(dataset.measured)
         roles |= {name: None if name in measured else "not measured" for name in scope.schema}
     roles |= dict.fromkeys(dataset.spectators, "spectator")
+    roles |= dict.fromkeys(filter(None, [dataset.split_by]), "split_by")
     roles |= {name: None for name in roles if matches(name, keep)}
     given: dict[str, Sequence[str | None]] = {
-        "id": part.event_id,
+        "id": file.event_id,
         "truth": [dataset.group],
     }
-    given["weight"] = [part.weight, *{dataset.training_weight} & {*scope.schema}]
-    given["target"] = [dataset.target if part.sample.label is None else None]
+    given["weight"] = [file.weight, *{dataset.training_weight} & {*scope.schema}]
+    given["target"] = dataset.targets if file.sample.label is None else []
     for role, texts in given.items():
         for text in texts:
             if text and (role != "truth" or text in scope):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError, unknown
 from recolab.data.dataset import Dataset
+from recolab.runtime.errors import InputError, unknown
 
 MAX_CLASSES = 100
 USUAL_PAIRS = [

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError
-from recolab.base.progress import listed, note, progress
 from recolab.data import splits
+from recolab.data.blocks import Blocks
 from recolab.data.matrix import Origin, find_origins, input_matrix
 from recolab.data.memory import check_fits, max_rows
-from recolab.data.parts import Part, Rows
+from recolab.data.sample_files import Rows, SampleFile
+from recolab.runtime.errors import InputError
+from recolab.runtime.progress import listed, note, progress
 
 SAMPLE_ROWS = 1000
 
@@ -42,8 +43,8 @@ class Collected:
     def cutflow(self) -> pl.DataFrame:
         """Rows and summed weights left after each cut, which it prints. No row left is an error."""
         counts = self._passed[0].with_columns(
-            rows=np.sum([part["rows"] for part in self._passed], axis=0),
-            weight=np.sum([part["weight"] for part in self._passed], axis=0),
+            rows=np.sum([file["rows"] for file in self._passed], axis=0),
+            weight=np.sum([file["weight"] for file in self._passed], axis=0),
         )
         if len(counts) > 1:
             note("Cuts: " + "; ".join(f"{cut} {rows:,}" for cut, rows, _ in counts.rows()))
@@ -60,45 +61,42 @@ class Collected:
 
 @dataclass(frozen=True)
 class Loaded:
-    """The keys have the further columns `part` and `split`."""
+    """The keys have the further columns `file`, `block` and `split`."""
 
     inputs: np.ndarray
     origins: Mapping[str, Origin]
     rest: Collected
 
 
-def load(parts: list[Part], features: list[str]) -> Loaded:
+def load(files: list[SampleFile], features: list[str], blocks: Blocks) -> Loaded:
     """Read a second time in the rare case that float32 has erased an input."""
-    loaded, sample = _read(parts, features, {})
+    loaded, sample = _read(files, features, blocks, {})
     if not (origins := find_origins(sample)):
         return loaded
     del loaded
-    return _read(parts, features, origins)[0]
+    return _read(files, features, blocks, origins)[0]
 
 
 def _read(
-    parts: list[Part], features: list[str], origins: Mapping[str, Origin]
+    files: list[SampleFile], features: list[str], blocks: Blocks, origins: Mapping[str, Origin]
 ) -> tuple[Loaded, pl.DataFrame]:
     """The rows, and the exact inputs of some training rows, chosen by their events' hashes."""
-    dataset, total = parts[0].dataset, sum(part.source.n_rows for part in parts)
+    dataset, total = files[0].dataset, sum(file.source.n_rows for file in files)
     if not any(dataset.cuts.values()):
         check_fits(total, len(features))
-    test_fraction = 0 if any(part.is_test for part in parts) else dataset.test_fraction
     # Pages that no row reaches cost nothing, and the table is never in memory twice.
     inputs = np.empty((min(total, max_rows(len(features))), len(features)), np.float32)
     rest, kept, sample = Collected(), 0, pl.DataFrame()
     with progress("Reading", total) as advance:
-        for number, part in enumerate(parts):
-            for rows in part.rows(features):
+        for number, file in enumerate(files):
+            for rows in file.rows(features):
                 start, kept = kept, kept + len(rows.keys)
                 check_fits(kept, len(features))
                 inputs[start:kept] = input_matrix(rows.inputs, origins)
-                events = rows.keys["event"].to_numpy()
-                split = splits.assign(
-                    events, dataset.validation_fraction, test_fraction, dataset.split_seed
-                )
-                split[:] = splits.TEST if part.is_test else split
-                rest.add(rows, part=number, split=split)
+                block = blocks.of(rows)
+                split = blocks.splits(block)
+                split[:] = splits.TEST if file.is_test else split
+                rest.add(rows, file=number, block=block, split=split)
                 sample = _sampled(sample, rows, np.flatnonzero(split == splits.TRAIN))
                 advance(rows.passed["rows"][0])
     return Loaded(inputs[:kept], origins, rest), sample.drop("\0", strict=False)

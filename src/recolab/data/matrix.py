@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from recolab.base.settings import Settings
+from recolab.runtime.settings import Settings
 
 MAX_OFFSET = 2**12  # in spreads; beyond it float32 keeps fewer than 12 bits of the spread
 MAX_EXPONENT = 60

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from recolab.base.errors import InputError
+from recolab.runtime.errors import InputError
 
 BYTES_PER_VALUE = 10  # the table, a trainer's own copy, and room to build that copy
 BYTES_PER_ROW = 150

@@ -8,17 +8,17 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock
 
-from recolab.base.errors import InputError
-from recolab.base.executor import Executor, in_process
-from recolab.base.files import digest
-from recolab.data.cache import cache_path, code_state
+from recolab.backends.backend import Backend, in_process
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import EXTRACTOR_KEY, hit_chunks
-from recolab.data.readers.location import Location, locate
-from recolab.data.readers.opening import open_source, open_sources, with_rows
-from recolab.data.readers.source import Source
 from recolab.data.shards import Shard, produce, ranges
-from recolab.data.writers import check_format, write_table
+from recolab.io.cache import cache_path, code_state
+from recolab.io.location import Location, locate
+from recolab.io.opening import open_source, open_sources, with_rows
+from recolab.io.source import Source
+from recolab.io.writers import check_format, write_table
+from recolab.runtime.errors import InputError
+from recolab.runtime.files import digest
 
 
 def simulate(
@@ -29,7 +29,7 @@ def simulate(
     *,
     features: bool = False,
     shard_size: int | None = None,
-    executor: Executor = in_process,
+    backend: Backend = in_process,
 ) -> None:
     """Write simulated events or, with `features`, only the table extracted from them."""
     step = shard_size or detector.events_per_shard
@@ -41,7 +41,7 @@ def simulate(
     ]
     key = digest(_simulation_key(detector, events, seed), step, features)
     write = _writer(output, detector if features else None)
-    produce(f"Simulating {detector.name}", shards, key, output, write, executor)
+    produce(f"Simulating {detector.name}", shards, key, output, write, backend)
 
 
 def extract(
@@ -50,7 +50,7 @@ def extract(
     output: Path,
     *,
     shard_size: int | None = None,
-    executor: Executor = in_process,
+    backend: Backend = in_process,
 ) -> None:
     """Write the features of all events in these tables, in order."""
     step, shards = shard_size or detector.events_per_shard, []
@@ -60,7 +60,7 @@ def extract(
             shards.append(Shard(events, stop - start, detector.extract))
     key = digest([_extraction_key(detector, source) for source in sources], step)
     title = f"Extracting {detector.name} features"
-    produce(title, shards, key, output, _writer(output, detector), executor)
+    produce(title, shards, key, output, _writer(output, detector), backend)
 
 
 def hit_sources(detector: Detector, paths: Sequence[Location]) -> list[Source]:

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError
 from recolab.data.splits import mix
+from recolab.runtime.errors import InputError
 
 MIN_DISTINCT_ROWS = 50
 BLANK_SHARE = 0.01

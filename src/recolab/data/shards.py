@@ -10,11 +10,11 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock
 
-from recolab.base.executor import Executor, in_process
-from recolab.base.files import atomic
-from recolab.base.progress import note, progress
+from recolab.backends.backend import Backend, in_process
 from recolab.data.dataset import Detector
-from recolab.data.readers.source import Source
+from recolab.io.source import Source
+from recolab.runtime.files import atomic
+from recolab.runtime.progress import note, progress
 
 Chunks = Iterator[pl.DataFrame]
 Advance = Callable[[int], None]
@@ -54,13 +54,13 @@ def produce(
     key: str,
     output: Path,
     write: Callable[[Chunks], None],
-    executor: Executor,
+    backend: Backend,
 ) -> None:
     """Make the missing shards in a hidden folder beside `output`, then `write` them all in order.
 
     `key` must change with anything that changes a shard.
     """
-    is_local = executor is in_process
+    is_local = backend is in_process
     if is_local and len(shards) == 1:
         with progress(title, shards[0].size) as advance:
             return write(shards[0].chunks(advance))
@@ -73,7 +73,7 @@ def produce(
             note(f"Continuing: {len(shards) - len(missing)} of {len(shards)} shards are done.")
         with progress(title, sum(shard.size for shard in missing.values())) as advance:
             report = advance if is_local else None
-            executor([partial(shard.save, folder, report) for folder, shard in missing.items()])
+            backend([partial(shard.save, folder, report) for folder, shard in missing.items()])
         files = (file for folder in folders for file in sorted(folder.iterdir()))
         write(pl.read_ipc(file.read_bytes()) for file in files)
         # Renamed first, so that a kill cannot leave a shard with some of its files gone.

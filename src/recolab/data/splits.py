@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError
-from recolab.base.files import digest
+from recolab.runtime.errors import InputError
+from recolab.runtime.files import digest
 
 SPLITS = ("train", "val", "test")
 TRAIN, VALIDATION, TEST = range(3)

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from recolab.base.errors import InputError
 from recolab.data.dataset import Dataset
+from recolab.runtime.errors import InputError
 
 WIDE_SPAN = 30
 LOW_SHARE = 0.01
@@ -23,15 +23,15 @@ def is_wide(target: np.ndarray) -> bool:
     return bool(positive.max() > WIDE_SPAN * np.quantile(positive, LOW_SHARE))
 
 
-def check_target(target: np.ndarray, dataset: Dataset) -> None:
+def check_target(target: np.ndarray, name: str, dataset: Dataset) -> None:
     values, counts = np.unique(target, return_counts=True)
     if len(values) == 1:
-        raise InputError(f"The target {dataset.target!r} is {values[0]:g} in every row.")
+        raise InputError(f"The target {name!r} is {values[0]:g} in every row.")
     for order in (slice(None), slice(None, None, -1)) if dataset.check_target else ():
         for size in range(1, min(MAX_SENTINELS, len(values) - 1) + 1):
             if _are_sentinels(values[order], counts[order], size):
                 raise InputError(
-                    f"The target {dataset.target!r} is "
+                    f"The target {name!r} is "
                     f"{' or '.join(f'{value:g}' for value in values[order][:size])} in "
                     f"{counts[order][:size].sum():,} rows, far from all other values. Remove them "
                     "with a cut or, if they are real, set dataset.check_target=false."

@@ -2,35 +2,54 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError
 from recolab.data.formulas.scope import Scope
-from recolab.data.frames import as_polars
 from recolab.data.matrix import input_matrix
 from recolab.data.seen import Seen
+from recolab.data.table import Table
+from recolab.io.frames import as_polars
+from recolab.metrics.predictions import Predictions
 from recolab.models.card import Card
-from recolab.models.dense import Dense
-from recolab.models.forest import Forest
-from recolab.models.wrapped import Wrapped
+from recolab.models.predictor import Predictor
+from recolab.runtime.errors import InputError
+from recolab.tasks.output import Output
 
-Form = Forest | Dense | Wrapped
+ROWS_PER_CALL = 200_000
+
+
+class Head(NamedTuple):
+    """What gives one target, one target's error, or the classes' probabilities."""
+
+    predictor: Predictor
+    output: Output
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        return self.output(self.predictor(inputs), inputs)
 
 
 @dataclass(frozen=True)
 class Bundle:
     """`seen` is None for a model of format 1, which has no record of its rows."""
 
-    form: Form
+    predictors: list[Predictor]
     card: Card
     seen: Seen | None = None
 
     @property
     def features(self) -> list[str]:
         return self.card.features
+
+    @property
+    def output_names(self) -> list[str]:
+        return self.card.output_names
+
+    @cached_property
+    def heads(self) -> list[Head]:
+        return list(map(Head, self.predictors, self.card.outputs))
 
     @property
     def working_point(self) -> float | None:
@@ -48,7 +67,7 @@ class Bundle:
     def predict(self, frame: Any, where: str = "the frame") -> np.ndarray:
         """Predict for a polars or pandas frame, whose columns are found by name.
 
-        The shape is (rows,), or (rows, classes) with more than two classes.
+        The shape is (rows,), or with several outputs one column for each of `output_names`.
         """
         return self.predict_matrix(self.matrix(as_polars(frame, list(self.card.sources)), where))
 
@@ -63,10 +82,20 @@ class Bundle:
             values = np.empty((0, len(self.card.output_names)))
         else:
             inputs = np.ascontiguousarray(inputs, np.float32)
-            values = self.card.output(self.form(inputs), inputs)
+            each = [head(inputs) for head in self.heads]
+            values = np.hstack(each) if each[1:] else each[0]
+            if each[1:]:
+                values[np.isnan(values).any(axis=1)] = np.nan
             if np.isnan(inputs.min()):
                 values[(np.isnan(inputs) & self.required).any(axis=1)] = np.nan
         return values if values.shape[1] > 1 else values[:, 0]
+
+    def predict_rows(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        parts = np.array_split(rows, 1 + len(rows) // ROWS_PER_CALL)
+        return np.concatenate([self.predict_matrix(table.inputs[part]) for part in parts])
+
+    def judged_on(self, table: Table, rows: np.ndarray) -> Predictions:
+        return Predictions.on_rows(table, rows, self.predict_rows(table, rows), self.card).usable()
 
     def _inputs(self, frame: pl.DataFrame, where: str) -> pl.DataFrame:
         derived = self.card.dataset.derived

@@ -6,39 +6,35 @@ from typing import Any
 
 from pydantic import Field
 
-from recolab.base.files import atomic, check_format_version
-from recolab.base.settings import Settings
-from recolab.data.dataset import Dataset
 from recolab.data.matrix import Origin
-from recolab.models.output import Output
+from recolab.metrics.question import Question
+from recolab.runtime.files import atomic, check_format_version
+from recolab.tasks.output import Output
 
 CARD = "bundle.json"
 FORMAT = 2
 
 
-class Card(Settings):
-    dataset: Dataset
+class Card(Question):
+    """`output` is the first head's. Each further target, and then each error, has its own."""
+
     features: list[str] = Field(default_factory=list)
     sources: dict[str, str] = Field(default_factory=dict)
     origins: dict[str, Origin] = Field(default_factory=dict)
     may_be_missing: list[str] = Field(default_factory=list)
-    classes: list[str] = Field(default_factory=list)
     output: Output = Field(default_factory=Output)
+    further_outputs: list[Output] = Field(default_factory=list)
     extractor: dict[str, Any] | None = None
-    target_range: tuple[float, float] | None = None
-    working_point: float | None = None
     signal_efficiency: float | None = None
     run_id: str | None = None
 
     @property
-    def output_names(self) -> list[str]:
-        if len(self.classes) > 2:
-            return [f"prediction_{name}" for name in self.classes]
-        return ["prediction"]
+    def outputs(self) -> list[Output]:
+        return [self.output, *self.further_outputs]
 
     @property
     def needs_doubles(self) -> bool:
-        return bool(self.origins) or self.output.needs_doubles
+        return bool(self.origins) or any(output.needs_doubles for output in self.outputs)
 
     @property
     def derived_inputs(self) -> dict[str, str]:

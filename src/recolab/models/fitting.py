@@ -1,23 +1,52 @@
-"""From a problem to a checked bundle, whatever the trainer."""
+"""From a table and a config to a bundle: one head for each target, then one for each error."""
 
-import importlib
-import time
 from dataclasses import dataclass
 
 import numpy as np
 
-from recolab.base.errors import RecolabError
-from recolab.base.report import Report
-from recolab.config import Config
+from recolab.config.schema import Config
 from recolab.data.dataset import Dataset
-from recolab.models.bundle import Bundle
-from recolab.models.calibration import fit_calibration, fit_log_calibration, target_range
+from recolab.data.table import Table
+from recolab.models.bundle import Bundle, Head
 from recolab.models.card import Card
-from recolab.models.output import Output
-from recolab.models.problem import Fitted, Problem, Reporter
+from recolab.models.heads import fit_error_head, fit_head
+from recolab.models.target_scale import scaled_target
+from recolab.runtime.report import Report
+from recolab.tasks.choice import task_on
+from recolab.tasks.problem import Problem, Reporter
 
-CHECKED_ROWS = 500
-TOLERANCE = 2e-4
+
+@dataclass(frozen=True)
+class Fold:
+    """A problem for each target, and the rows that their model is judged on."""
+
+    table: Table
+    problems: list[Problem]
+    judged: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        config: Config,
+        table: Table,
+        train: np.ndarray,
+        holdout: np.ndarray,
+        judged: np.ndarray,
+    ) -> "Fold":
+        task, singles = task_on(config, table), table.single_targets
+        return cls(
+            table,
+            [task.problem(t, scaled_target(config, t), train, holdout) for t in singles],
+            judged,
+        )
+
+    @property
+    def train(self) -> np.ndarray:
+        return self.problems[0].train.index
+
+    @property
+    def holdout(self) -> np.ndarray:
+        return self.problems[0].holdout.index
 
 
 @dataclass(frozen=True)
@@ -26,51 +55,35 @@ class Fit:
     report: Report
 
 
-def fit(config: Config, problem: Problem, report: Reporter | None = None) -> Fit:
-    # Each trainer's library takes seconds to import, so only the one in use is.
-    trainer = importlib.import_module(f"recolab.models.trainers.{config.model.kind}")
-    started = time.perf_counter()
-    fitted: Fitted = trainer.train(
-        config.model, problem, config.seed, report or (lambda step, loss: None)
-    )
-    seconds = time.perf_counter() - started
-    table, holdout = problem.table, problem.holdout.index
-    _check(fitted, table.inputs[holdout[:: 1 + len(holdout) // CHECKED_ROWS]])
-
-    output = problem.output
-    if config.model.kind == "estimator" and table.classes:
-        output = (
-            output.model_copy(update={"probabilities": True}) if output.class_shifts else Output()
-        )
-    if config.target.calibrate or output.exponential:
-        inputs, plain = table.inputs[holdout], output.model_copy(update={"exponential": False})
-        calibration = fit_log_calibration if output.exponential else fit_calibration
-        values = plain(fitted.form(inputs), inputs)[:, 0]
-        knots, shifts = calibration(table.target[holdout], values, table.weight[holdout])
-        output = output.model_copy(update={"knots": knots, "shifts": shifts})
-    learnt = table.target[problem.train.index]
+def fit(config: Config, fold: Fold, report: Reporter | None = None) -> Fit:
+    """`report` and the returned curves follow the first head."""
+    table, model, seed = fold.table, config.model, config.seed
+    task = task_on(config, table)
+    error_model = model.for_errors() if config.target.uncertainty else None
+    found: list[tuple[Head, Report]] = []
+    for problem in fold.problems:
+        found.append(fit_head(model, task, problem, config.target, seed, None if found else report))
+        if len(fold.problems) > 1:
+            problem.prepared.clear()  # each would hold its own copy of the inputs
+    if error_model:
+        pairs = list(zip(fold.problems, found, strict=True))
+        found += [fit_error_head(error_model, task, p, head, seed) for p, (head, _) in pairs]
+    heads, reports = zip(*found, strict=True)
     card = Card(
+        dataset=Dataset(**table.dataset.model_dump(include=set(Dataset.model_fields))),
         features=table.features,
         sources=table.sources,
         origins=dict(table.origins),
-        may_be_missing=[
-            name for name, m in zip(table.features, table.has_missing, strict=True) if m
-        ],
+        may_be_missing=np.array(table.features)[table.has_missing].tolist(),
         classes=table.classes,
-        output=output,
-        dataset=Dataset(**table.dataset.model_dump(include=set(Dataset.model_fields))),
+        has_errors=config.target.uncertainty,
+        output=heads[0].output,
+        further_outputs=[head.output for head in heads[1:]],
         extractor=table.extractor,
-        target_range=None if table.classes else target_range(learnt),
     )
-    return Fit(
-        Bundle(fitted.form, card), Report(fitted.metrics | {"fit_seconds": seconds}, fitted.series)
+    bundle = Bundle([head.predictor for head in heads], card)
+    settled = task.described(
+        table, fold.train, lambda: bundle.judged_on(table, fold.holdout), config.signal_efficiency
     )
-
-
-def _check(fitted: Fitted, inputs: np.ndarray) -> None:
-    ours, theirs = fitted.form(inputs), fitted.reference(inputs)
-    difference = np.abs(ours - theirs).max()
-    if not difference <= TOLERANCE * (1 + np.abs(theirs).max()):
-        raise RecolabError(
-            f"The stored model differs from the trained one by {difference:.3g}; it was not kept."
-        )
+    seconds = sum(one.metrics["fit_seconds"] for one in reports)
+    return Fit(bundle.described(**settled), reports[0] | Report({"fit_seconds": seconds}))

@@ -1,11 +1,13 @@
 """Input scaling for networks and scikit-learn models. It lives inside the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
-from recolab.base.errors import InputError
-from recolab.base.kernels import kernel
+from recolab.runtime.errors import InputError
+from recolab.runtime.kernels import kernel
+from recolab.tasks.problem import Problem
 
 SAMPLE_ROWS = 100_000
 SOFT_LIMIT = 4.0
@@ -42,12 +44,40 @@ class Scaling:
         )
         return scaled
 
+    @classmethod
+    def among(cls, arrays: dict[str, np.ndarray]) -> "Scaling":
+        stored = {field.name: arrays[field.name] for field in fields(cls) if field.name in arrays}
+        return cls(**{"knee": np.zeros_like(arrays["centre"])} | stored)  # format 1 has none
+
+    def onnx(self, graph: Any, given: Any) -> str:
+        inputs, is_missing, missing = given.values, given.is_missing, given.missing
+        if self.knee.any():
+            bent = graph("Asinh", graph("Div", inputs, np.where(self.knee > 0, self.knee, 1)))
+            inputs = graph("Where", graph("Greater", self.knee, 0.0), bent, inputs)
+        z = graph("Mul", graph("Sub", inputs, self.centre), self.factor)
+        z = graph("Clip", graph("Where", is_missing, 0.0, z), -HARD_LIMIT, HARD_LIMIT)
+        squares = graph("Mul", graph("Mul", z, self.softness), z)
+        z = graph("Div", z, graph("Sqrt", graph("Add", squares, 1.0)))
+        if not len(self.flagged):
+            return z
+        return graph("Concat", z, graph("Gather", missing, self.flagged, axis=1), axis=1)
+
+    def probes(self, random: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        """Over the inputs' range."""
+        bent = self.centre + random.normal(size=shape) / np.where(self.factor > 0, self.factor, 1)
+        return np.where(self.knee > 0, self.knee * np.sinh(bent.clip(-80, 80)), bent)
+
     def of_rows(self, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The same, without a second full copy of the chosen rows."""
         scaled = np.empty((len(rows), self.width), np.float32)
         for start in range(0, len(rows), 10_000):
             self(inputs[rows[start : start + 10_000]], scaled[start : start + 10_000])
         return scaled
+
+
+def scaling_for(problem: Problem, method: str) -> Scaling:
+    logarithm = problem.train.target if problem.output.exponential else None
+    return fit_scaling(problem.table.inputs, problem.train.index, method, logarithm)
 
 
 def fit_scaling(

@@ -4,11 +4,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from recolab.config import Config, Target, Trees
+from recolab.config.schema import Config, Target
 from recolab.data.table import Table
 from recolab.data.targets import is_wide
-from recolab.models.fitting import fit
-from recolab.models.problem import pose
+from recolab.metrics.question import Question
+from recolab.models.heads import fit_head
+from recolab.models.trees.settings import Trees
+from recolab.tasks.regression import Regression
 
 PROBE = Trees(max_depth=5, learning_rate=0.3, n_estimators=60, patience=5, device="cpu")
 PROBE_ROWS = 10_000
@@ -34,9 +36,9 @@ def _is_relative(table: Table) -> bool:
     train, holdout = (
         rows[:: 1 + len(rows) // PROBE_ROWS] for rows in map(table.rows, ("train", "val"))
     )
-    config = Config(dataset=table.dataset, model=PROBE, target=Target(scale="log"))
-    bundle = fit(config, pose(table, config.target, train, holdout)).bundle
+    task, settings = Regression(Question(dataset=table.dataset)), Target(scale="log")
+    head, _ = fit_head(PROBE, task, task.problem(table, settings, train, holdout), settings, 0)
     holdout = holdout[table.target[holdout] > 0]
-    target, predicted = table.target[holdout], bundle.predict_matrix(table.inputs[holdout])
+    target, predicted = table.target[holdout], head(table.inputs[holdout])[:, 0]
     relative = np.std(np.log(predicted / target)) * np.exp(np.log(target).mean())
     return not np.std(predicted - target) < relative

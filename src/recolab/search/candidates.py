@@ -9,17 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from recolab.base.executor import in_process
-from recolab.base.files import atomic, digest
-from recolab.base.progress import progress
-from recolab.config import Config, Network, Trees
-from recolab.data.cache import cache_path
-from recolab.evaluation.metrics import direction
-from recolab.folds import Fold, fold_statistics, one_of_folds, run_fold
-from recolab.models.problem import pose
-from recolab.models.target_scale import scaled_target
-from recolab.pipeline import Tables
+from recolab.backends.backend import in_process
+from recolab.config.schema import Config
+from recolab.io.cache import cache_path
+from recolab.metrics.metric import Metric
+from recolab.models.fitting import Fold
+from recolab.models.folds import fold_statistics, one_of_folds, run_fold
+from recolab.runtime.files import atomic, digest
+from recolab.runtime.progress import progress
 from recolab.search.launch import Launch
+from recolab.search.tables import Tables
 
 SKETCH_ROWS = 5_000
 SKETCH_SHARE = 20
@@ -32,9 +31,12 @@ class Effort(StrEnum):
 
 
 class Candidates:
-    def __init__(self, config: Config, tables: Tables, metric: str, launch: Launch) -> None:
-        self.config, self.tables, self.metric, self.launch = config, tables, metric, launch
-        decisive = config.model_dump(include={"model", "target", "seed", "signal_efficiency"})
+    def __init__(self, config: Config, tables: Tables, metric: Metric, launch: Launch) -> None:
+        self.config, self.tables, self.metric, self.launch = config, tables, metric.name, launch
+        self.sign = metric.sign
+        decisive = config.model_dump(
+            include={"model", "metrics", "target", "seed", "signal_efficiency"}
+        )
         key = [
             decisive,
             config.dataset.judging(),
@@ -49,9 +51,7 @@ class Candidates:
             np.mean([fold.get(self.metric, math.nan) for fold in folds])
             for folds in self._metrics(sets, effort)
         ]
-        return [
-            direction(self.metric) * m if math.isfinite(m) else math.inf for m in map(float, means)
-        ]
+        return [self.sign * m if math.isfinite(m) else math.inf for m in map(float, means)]
 
     def statistics(self, sets: list[list[str]]) -> list[dict[str, float]]:
         return [fold_statistics(folds) for folds in self._metrics(sets, Effort.FULL)]
@@ -64,9 +64,9 @@ class Candidates:
         ]
         workers = min(self.launch.workers, len(missing))
         with progress(f"Scoring candidates ({effort})", len(missing)) as advance:
-            report = advance if self.launch.executor is in_process else None
+            report = advance if self.launch.backend is in_process else None
             job = partial(_score, self.config, self.tables, self.folder, report)
-            self.launch.executor([partial(job, missing[n::workers]) for n in range(workers)])
+            self.launch.backend([partial(job, missing[n::workers]) for n in range(workers)])
         return [
             [json.loads((self.folder / digest(fit)).read_text()) for fit in group] for group in fits
         ]
@@ -91,27 +91,11 @@ def _score(
 
 
 def _sketched(config: Config, fold: Fold) -> tuple[Config, Fold]:
-    table, model = fold.problem.table, config.model
-
     def thinned(rows: np.ndarray) -> np.ndarray:
         step = min(SKETCH_SHARE, max(1, round(len(rows) / SKETCH_ROWS)))
-        kinds = table.target[rows] if table.classes else np.zeros(len(rows))
-        return np.concatenate([rows[kinds == kind][::step] for kind in np.unique(kinds)])
+        return fold.table.thinned(rows, lambda _: step)
 
-    if isinstance(model, Trees):
-        quick = {
-            "max_depth": min(model.max_depth or 5, 5),
-            "learning_rate": 0.3,
-            "n_estimators": 40,
-            "patience": 3,
-        }
-        model = model.model_copy(update=quick)
-    elif isinstance(model, Network):
-        model = Network(depth=2, width=32, epochs=10, batch_size=256, learning_rate=0.03)
-    problem = pose(
-        table,
-        scaled_target(config, table),
-        thinned(fold.problem.train.index),
-        thinned(fold.problem.holdout.index),
+    quick = config.model_copy(update={"model": config.model.sketch()})
+    return quick, Fold.of(
+        config, fold.table, *map(thinned, (fold.train, fold.holdout, fold.judged))
     )
-    return config.model_copy(update={"model": model}), Fold(problem, thinned(fold.judged))

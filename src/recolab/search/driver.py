@@ -4,7 +4,7 @@ import math
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -12,22 +12,21 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from optuna.trial import FrozenTrial, TrialState
 
-from recolab.base.errors import InputError, RecolabError
-from recolab.base.executor import WorkerLost
-from recolab.base.files import atomic, digest
-from recolab.base.progress import note, progress
-from recolab.base.report import Report, expendable
-from recolab.config import Config, Search
+from recolab.backends.backend import WorkerLost
+from recolab.config.schema import Config, Search
 from recolab.data.table import Table
-from recolab.evaluation.metrics import objective
-from recolab.folds import plain_split
-from recolab.pipeline import Tables
+from recolab.models.folds import plain_split
+from recolab.runtime.errors import InputError, RecolabError
+from recolab.runtime.files import atomic, digest
+from recolab.runtime.progress import note, progress
+from recolab.runtime.report import Report, expendable
 from recolab.search import plots
-from recolab.search.grid import run_one
 from recolab.search.journal import Journal, continued
 from recolab.search.launch import Launch, Point
 from recolab.search.space import Space
+from recolab.search.tables import Tables
 from recolab.search.worker import Plan, trial_name, trial_record, work
+from recolab.tasks.choice import objective
 from recolab.tracking.address import work_folder
 from recolab.tracking.outbox import post
 from recolab.tracking.provenance import config_yaml, describe, run_name
@@ -39,8 +38,11 @@ DEFAULT_TRIALS = 30
 SYNC_SECONDS = 10
 MAX_IDLE_LAUNCHES = 3
 
+Trainer = Callable[[Config, str], Record]
+"""Makes a full run under a parent's key."""
 
-def search(point: Point, launch: Launch, tables: Tables) -> str:
+
+def search(point: Point, launch: Launch, tables: Tables, train: Trainer) -> str:
     """Run or continue a search, and return its winner's run id."""
     settings = point.config.search or Search(space={})
     given = _space(point, settings)
@@ -49,8 +51,9 @@ def search(point: Point, launch: Launch, tables: Tables) -> str:
         settings = settings.model_copy(update={"trials": DEFAULT_TRIALS})
     table = tables.of(space.base)
     # Now, since a fault in the target settings would fail every trial.
-    is_logarithm = plain_split(space.base, table).problem.output.exponential
-    metric = f"val/{objective(settings.metric, table)}"
+    is_logarithm = any(p.output.exponential for p in plain_split(space.base, table).problems)
+    aim = objective(settings.metric, space.base, table)
+    metric = f"val/{aim.name}"
     name = settings.name or f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     folder = work_folder() / "studies" / name
     with _only_driver(folder, name):
@@ -65,7 +68,15 @@ def search(point: Point, launch: Launch, tables: Tables) -> str:
             time.time() + 60 * (settings.minutes or math.inf),
         )
         plan = Plan(
-            folder, space, settings, metric, table.fingerprint, key, uuid.uuid4().hex, deadline
+            folder,
+            space,
+            settings,
+            metric,
+            aim.sign,
+            table.fingerprint,
+            key,
+            uuid.uuid4().hex,
+            deadline,
         )
         title = f"{run_name(space.base)} search {name}"
         parent = describe(
@@ -83,7 +94,7 @@ def search(point: Point, launch: Launch, tables: Tables) -> str:
         try:
             with _uploading(journal, settings.trials):
                 _run_trials(plan, journal, launch, tables)
-            return _conclude(plan, journal, launch, tables, parent)
+            return _conclude(plan, journal, train, parent)
         except BaseException as error:
             if not isinstance(error, StoreError):
                 journal.study.set_user_attr("token", None)  # jobs still running stop by this
@@ -114,7 +125,8 @@ def _space(point: Point, settings: Search) -> Space:
 def _identity(space: Space, table: Table, metric: str) -> dict[str, str]:
     """Defaults are left out, so that a release which adds a setting can continue an older study."""
     fixed = space.base.model_dump(
-        include={"model", "target", "cv", "seed", "signal_efficiency"}, exclude_defaults=True
+        include={"model", "target", "metrics", "cv", "seed", "signal_efficiency"},
+        exclude_defaults=True,
     )
     models = {name: model.model_dump(exclude_defaults=True) for name, model in space.models.items()}
     return {
@@ -139,7 +151,7 @@ def _run_trials(plan: Plan, journal: Journal, launch: Launch, tables: Tables) ->
         left = (plan.settings.trials or 10**6) - len(journal.trials())
         count = min(1 if is_alone else plan.settings.workers or launch.workers, left)
         try:
-            launch.executor([partial(work, plan, tables, 1 if is_alone else math.inf)] * count)
+            launch.backend([partial(work, plan, tables, 1 if is_alone else math.inf)] * count)
             if not (is_alone and count > 0 and time.time() < plan.deadline):
                 return
         except WorkerLost as lost:
@@ -159,19 +171,19 @@ def _run_trials(plan: Plan, journal: Journal, launch: Launch, tables: Tables) ->
                 )
 
 
-def _conclude(plan: Plan, journal: Journal, launch: Launch, tables: Tables, parent: Record) -> str:
+def _conclude(plan: Plan, journal: Journal, train: Trainer, parent: Record) -> str:
     trials, best = journal.trials(), journal.best()
     if best is None:
         errors = [trial.user_attrs.get("result", {}).get("error") for trial in trials]
         cause = next(filter(None, errors), "no trial ran to its end")
         raise RecolabError(f"All {len(trials)} trials failed. The first: {cause}")
     config = plan.space.config(best.params)
-    winner = _winner(plan, journal, best, config, launch, tables)
+    winner = _winner(plan, journal, best, config, train)
     with atomic(plan.folder / "winner.yaml") as draft:
         draft.write_text(config_yaml(config))
     report = Report()
     with expendable("the search's plots"):
-        report = plots.search_report(journal.study, trials, plan.space, plan.metric)
+        report = plots.search_report(journal.study, trials, plan.space, plan.metric, plan.sign)
     metrics = {
         plan.metric: best.user_attrs["result"]["metrics"][plan.metric],
         "trials": len(trials),
@@ -187,9 +199,7 @@ def _conclude(plan: Plan, journal: Journal, launch: Launch, tables: Tables, pare
     return run_id(winner)
 
 
-def _winner(
-    plan: Plan, journal: Journal, best: FrozenTrial, config: Config, launch: Launch, tables: Tables
-) -> str:
+def _winner(plan: Plan, journal: Journal, best: FrozenTrial, config: Config, train: Trainer) -> str:
     """The key of the best trial's full run, which is trained only when the best has changed."""
     earlier = journal.study.user_attrs.get("winner", {})
     if earlier.get("trial") == best.number:
@@ -199,7 +209,7 @@ def _winner(
     named = config.model_copy(
         update={"run_name": f"{run_name(config)} winner of {plan.folder.name}"}
     )
-    outcome = run_one(named, launch.executor, tables, plan.parent)
+    outcome = train(named, plan.parent)
     journal.study.set_user_attr("winner", {"trial": best.number, "key": outcome.key})
     return outcome.key
 

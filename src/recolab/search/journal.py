@@ -9,9 +9,9 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
-from recolab.base.errors import InputError
-from recolab.base.files import check_format_version, digest
-from recolab.base.progress import note
+from recolab.runtime.errors import InputError
+from recolab.runtime.files import check_format_version, digest
+from recolab.runtime.progress import note
 from recolab.search.space import Space
 
 FORMAT = 2

@@ -9,14 +9,13 @@ import polars as pl
 from matplotlib.figure import Figure
 from optuna.trial import FrozenTrial, TrialState
 
-from recolab.base.report import Report
-from recolab.evaluation.canvas import canvas, plain
-from recolab.evaluation.metrics import direction
+from recolab.plots.canvas import canvas, plain
+from recolab.runtime.report import Report
 from recolab.search.space import Space
 
 
 def search_report(
-    study: optuna.Study, trials: list[FrozenTrial], space: Space, metric: str
+    study: optuna.Study, trials: list[FrozenTrial], space: Space, metric: str, sign: int
 ) -> Report:
     rows = [
         {"trial": number, "state": trial.state.name.lower()}
@@ -26,7 +25,7 @@ def search_report(
     ]
     table = pl.DataFrame(rows, infer_schema_length=None, strict=False)
     complete = table.filter(state="complete")
-    figures = {"history": _history(table, complete, metric)}
+    figures = {"history": _history(table, complete, metric, sign)}
     varied = [
         key for key in space.axes if key in table and complete[key].drop_nulls().n_unique() > 1
     ]
@@ -44,9 +43,8 @@ def _logged(trial: FrozenTrial, name: str) -> float | None:
     return trial.user_attrs["result"]["metrics"].get(name) if is_complete else None
 
 
-def _history(table: pl.DataFrame, complete: pl.DataFrame, metric: str) -> Figure:
+def _history(table: pl.DataFrame, complete: pl.DataFrame, metric: str, sign: int) -> Figure:
     figure, axes = canvas()
-    sign = direction(metric)
     axes.plot(complete["trial"], complete[metric], "o", label="complete")
     best = sign * np.minimum.accumulate(sign * complete[metric].to_numpy())
     axes.step(

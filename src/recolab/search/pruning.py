@@ -1,26 +1,17 @@
 """Ending a trial early when it lags behind the trials that ran to their end."""
 
-import math
-
 import optuna
 
-from recolab.base.files import digest
-from recolab.base.report import Series
-from recolab.config import Config, Network, Trees
-from recolab.models.fitting import fit
-from recolab.models.problem import Problem
-
-LATEST_FIRST_CHECK = 20  # epochs
-CHECKS = 5
-SCOUT_RATE = 0.4
-SCOUT_PATIENCE = 8
+from recolab.config.schema import Config
+from recolab.models.fitting import Fold, fit
+from recolab.runtime.files import digest
+from recolab.runtime.report import Series
 
 
 class Pruning:
     """Learning curves cross late: deep networks, shallow trees and small rates start worst.
 
-    So a network is first judged a third of the way in. Trees are judged by a scout, the same
-    forest trained to its end at a high rate, which costs a fraction of the trial.
+    So each family says when it can be judged, or offers a scout that costs a fraction of the trial.
     """
 
     def __init__(self, trial: optuna.Trial, config: Config) -> None:
@@ -31,14 +22,15 @@ class Pruning:
         kind = config.model.model_dump(include={"kind", "loss", "stop_on"})
         self.offset = int(digest(kind, config.target.model_dump()), 16) % 10_000 * 10_000
 
-    def begin(self, problem: Problem) -> None:
+    def begin(self, fold: Fold) -> None:
         """Without this call, only the curve is recorded."""
-        model, rows = self.config.model, len(problem.train.index)
-        if isinstance(model, Trees):
-            self._scout(model.sized(rows), problem)
-        elif isinstance(model, Network):
-            first = min(math.ceil((model.sized(rows).epochs or 1) / 3), LATEST_FIRST_CHECK)
-            self.epochs = [first * 2**check for check in range(CHECKS)]
+        model, rows = self.config.model, len(fold.train)
+        if scout := model.scout(rows):
+            target = self.config.target.model_copy(update={"uncertainty": False})
+            fit(self.config.model_copy(update={"model": scout, "target": target}), fold, self)
+            self._judge(0, percentile=25)
+            self.curve.clear()
+        self.epochs = model.telling_steps(rows)
 
     def __call__(self, step: int, loss: float) -> None:
         self.curve.append((step, loss))
@@ -49,18 +41,6 @@ class Pruning:
         """A network that stopped early still sets the bar for those that run longer."""
         for epoch in self.epochs:
             self._report(epoch)
-
-    def _scout(self, model: Trees, problem: Problem) -> None:
-        rate = model.learning_rate or SCOUT_RATE
-        speedup = max(1.0, SCOUT_RATE / rate)
-        quick = {
-            "learning_rate": speedup * rate,
-            "n_estimators": math.ceil(model.n_estimators / speedup),
-            "patience": SCOUT_PATIENCE,
-        }
-        fit(self.config.model_copy(update={"model": model.model_copy(update=quick)}), problem, self)
-        self._judge(0, percentile=25)
-        self.curve.clear()
 
     def _judge(self, step: int, percentile: float) -> None:
         self._report(step)

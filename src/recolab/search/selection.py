@@ -8,16 +8,16 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from recolab.base.errors import InputError
-from recolab.base.files import atomic
-from recolab.base.progress import note
-from recolab.base.report import Report, expendable
-from recolab.config import Config
-from recolab.data.outputs import claimed
-from recolab.evaluation.metrics import direction, objective
-from recolab.pipeline import Tables
+from recolab.config.schema import Config
+from recolab.io.outputs import claimed
+from recolab.runtime.errors import InputError
+from recolab.runtime.files import atomic
+from recolab.runtime.progress import note
+from recolab.runtime.report import Report, expendable
 from recolab.search.candidates import Candidates, Effort
 from recolab.search.launch import Launch
+from recolab.search.tables import Tables
+from recolab.tasks.choice import objective
 from recolab.tracking.outbox import post
 from recolab.tracking.provenance import config_yaml, describe, run_name
 
@@ -41,9 +41,10 @@ def select(launch: Launch, force: bool = False) -> Selected:
     started, config, tables = time.time(), launch.points[0].config, Tables()
     table = tables.of(config)
     output = Path(config.selection.output or f"{run_name(config)}_selected.yaml")
-    metric = objective(config.selection.metric, table)
+    aim = objective(config.selection.metric, config, table)
+    metric = aim.name
     with claimed("select", [output], force=force), atomic(output) as draft:
-        candidates = Candidates(config, tables, metric, launch)
+        candidates = Candidates(config, tables, aim, launch)
         (everything,) = candidates.statistics([table.features])
         steps = forward(config, table.features, candidates, everything)
         chosen = steps["feature"].to_list()
@@ -69,7 +70,7 @@ def forward(
     config: Config, features: list[str], candidates: Candidates, everything: dict[str, float]
 ) -> pl.DataFrame:
     """Add the best feature until the score is within one standard deviation of that with all."""
-    metric, sign = candidates.metric, direction(candidates.metric)
+    metric, sign = candidates.metric, candidates.sign
     goal = sign * everything[f"{metric}_mean"] + everything[f"{metric}_std"]
     if not math.isfinite(goal):
         raise InputError(

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
-from recolab.base.errors import InputError
-from recolab.base.settings import checked
-from recolab.config import Config, Model, Parameter
+from recolab.config.family import Family
+from recolab.config.schema import Config, Parameter
+from recolab.data.dataset import as_list
+from recolab.runtime.errors import InputError
+from recolab.runtime.settings import checked
 
 Values = dict[str, Any]
 MAX_GRID = 10_000
@@ -22,7 +24,7 @@ class Space:
 
     base: Config
     axes: dict[str, Parameter]
-    models: dict[str, Model]
+    models: dict[str, Family]
 
     def check(self) -> None:
         """Try both ends of every axis on the schema, before any work."""
@@ -51,14 +53,14 @@ class Space:
         return replace(self, axes=self.axes | real)
 
     def _is_real(self, key: str, axis: Parameter) -> bool:
-        if key.startswith("model.options."):
+        if key.count(".") > 1:  # an argument of someone else's class
             return key.split(".")[-1] in REAL_OPTIONS.split() or (axis.low, axis.high) == (0, 1)
         configs = (self.config(context | {key: axis.high}) for context in self._contexts(axis))
         return all(isinstance(attrgetter(key)(config), float) for config in configs)
 
     def _contexts(self, axis: Parameter) -> list[Values]:
         """The models that an axis applies to."""
-        names = [name for name in self.models if name in _listed(axis.when.get("model", name))]
+        names = [name for name in self.models if name in as_list(axis.when.get("model", name))]
         return [{"model": name} for name in names] if self.models else [{}]
 
     def config(self, values: Values) -> Config:
@@ -115,9 +117,5 @@ def _is_integer(axis: Parameter) -> bool:
 
 def _applies(axis: Parameter, values: Values) -> bool:
     return all(
-        key in values and values[key] in _listed(wanted) for key, wanted in axis.when.items()
+        key in values and values[key] in as_list(wanted) for key, wanted in axis.when.items()
     )
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

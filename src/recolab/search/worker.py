@@ -8,18 +8,27 @@ from pathlib import Path
 import optuna
 from optuna.trial import TrialState
 
-from recolab.base.errors import InputError
-from recolab.base.files import digest
-from recolab.base.progress import note
-from recolab.base.report import Report
-from recolab.config import Config, Search
+from recolab.config.schema import Config, Search
 from recolab.data.table import Table
-from recolab.evaluation.metrics import direction
-from recolab.folds import Fold, fold_statistics, one_of_folds, plain_split, run_fold
-from recolab.pipeline import Tables
+from recolab.metrics.predictions import Predictions
+from recolab.models.fitting import Fold
+from recolab.models.folds import (
+    fold_count,
+    fold_statistics,
+    one_of_folds,
+    out_of_fold,
+    plain_split,
+    run_fold,
+    summary,
+)
+from recolab.runtime.errors import InputError
+from recolab.runtime.files import digest
+from recolab.runtime.progress import note
+from recolab.runtime.report import Report
 from recolab.search.journal import Journal
 from recolab.search.pruning import Pruning
 from recolab.search.space import Space
+from recolab.search.tables import Tables
 from recolab.tracking.outbox import post
 from recolab.tracking.provenance import describe
 from recolab.tracking.record import Record, Tag
@@ -35,6 +44,7 @@ class Plan:
     space: Space
     settings: Search
     metric: str
+    sign: int
     fingerprint: str
     parent: str
     token: str
@@ -70,7 +80,7 @@ def _run_trial(
             folds.clear()
             folds[config.target] = _folds(config, table)
         if plan.settings.prune:
-            pruning.begin(folds[config.target][0].problem)
+            pruning.begin(folds[config.target][0])
         report = _evaluate(config, folds[config.target], pruning)
         if not math.isfinite(report.metrics.get(plan.metric, math.nan)):
             raise ArithmeticError(f"{plan.metric} is not finite")
@@ -90,9 +100,7 @@ def _run_trial(
         post(trial_record(plan, table, trial.params, state, report, error, started))
         journal.study.tell(
             trial,
-            direction(plan.metric) * score
-            if score is not None and state == TrialState.COMPLETE
-            else None,
+            plan.sign * score if score is not None and state == TrialState.COMPLETE else None,
             state,
         )
     outcome = error or ("pruned" if score is None else f"{plan.metric} {score:.5g}")
@@ -100,7 +108,7 @@ def _run_trial(
 
 
 def _folds(config: Config, table: Table) -> list[Fold]:
-    count = config.cv.folds
+    count = fold_count(config, table)
     return (
         [one_of_folds(config, table, n, count) for n in range(count)]
         if count
@@ -118,6 +126,9 @@ def _evaluate(config: Config, folds: list[Fold], pruning: Pruning) -> Report:
     names = [name for name in results[0].scores.metrics if f"{name}_mean" in statistics]
     means = {f"val/{name}": statistics[f"{name}_mean"] for name in names}
     means |= {name: statistics[f"{name}_mean"] for name in results[0].training.metrics}
+    if folds[0].table.ranks_by_folds:
+        pooled = Predictions(out_of_fold(results), results[0].predictions.question)
+        means |= summary(config, pooled).under("val").metrics
     return Report(means, report.series) | Report(statistics).under("cv")
 
 
@@ -140,7 +151,9 @@ def trial_record(
     """Keyed by its point, so that a trial which is run again replaces its own run."""
     tags = {Tag.OUTCOME: "pruned"} if state == TrialState.PRUNED else {}
     tags |= {"mlflow.note.content": error} if error else {}
-    if plan.space.base.cv.folds:  # fold means are no figures of the validation rows
+    if (
+        plan.space.base.cv.folds and not table.ranks_by_folds
+    ):  # fold means are no figures of the validation rows
         tags[Tag.data("val")] = digest(plan.fingerprint, plan.space.base.cv.folds)
     fields = {
         "name": trial_name(values)[:200],

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from recolab.base.errors import InputError
+from recolab.runtime.errors import InputError
 
 SQLITE = "sqlite:///"
 

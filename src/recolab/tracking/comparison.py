@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from recolab.base.errors import InputError, unknown
-from recolab.base.files import digest
-from recolab.evaluation.bootstrap import Difference
-from recolab.evaluation.metrics import direction
-from recolab.evaluation.pairing import common_rows, paired
+from recolab.config.composer import Composer
+from recolab.metrics.bootstrap import Difference
+from recolab.runtime.errors import InputError, unknown
+from recolab.runtime.files import digest
+from recolab.tasks.choice import task_for
+from recolab.tracking.differences import difference
+from recolab.tracking.directions import direction
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 from recolab.tracking.store import connected, search
@@ -18,17 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_OVERLAID = 10
-PAIRED = (
-    "mape",
-    "rmse",
-    "a_tilde",
-    "max_bias",
-    "auc",
-    "background_at_85",
-    "accuracy",
-    "efficiency",
-    "background",
-)
 
 
 @dataclass(frozen=True)
@@ -60,26 +51,20 @@ class Group:
             )
         ]
 
-    def against_best(self, count: int) -> dict[str, Difference]:
+    def against_best(self, count: int, composer: Composer) -> dict[str, Difference]:
         """The paired difference to the best run, for the next `count`."""
-        split, _, name = self.metric.partition("/")
         runs = [run for run in self.ranked[: count + 1] if run.has_model]
-        if split not in ("val", "test") or name not in PAIRED or runs[:1] != self.ranked[:1]:
+        if not self.metric.startswith(("val/", "test/")) or runs[:1] != self.ranked[:1]:
             return {}
-        return {
-            run.run_id: paired(name, *common_rows(run.judged(split), runs[0].judged(split)))
-            for run in runs[1:]
-        }
+        found = {run.run_id: difference(run, runs[0], self.metric, composer) for run in runs[1:]}
+        return {run_id: value for run_id, value in found.items() if value}
 
     def overlay(self) -> "Figure":
-        from recolab.evaluation.run_plots import overlay
-
         runs = [run for run in self.ranked if run.has_model][:MAX_OVERLAID]
         if not runs:
             raise InputError("No ranked run has saved predictions to draw.")
-        return overlay(
-            {f"{r.name} ({r.run_id[:6]})": r.judged(self.split) for r in runs}, self.split
-        )
+        judged = {f"{run.name} ({run.run_id[:6]})": run.judged(self.split) for run in runs}
+        return task_for(next(iter(judged.values())).question).overlay(judged, self.split)
 
 
 def same_rows(first: Run, second: Run, split: str) -> bool:
@@ -150,7 +135,7 @@ def _ranked(data: str, runs: list[Run], metric: str, sign: int | None) -> Group:
         (good if run.state == "finished" and is_measured(run, metric) else bad).append(run)
     # In a tie, a run with a model comes before the trial that it repeats.
     good.sort(
-        key=lambda run: ((sign or direction(metric)) * run.metrics[metric], not run.has_model)
+        key=lambda run: ((sign or direction(metric, run)) * run.metrics[metric], not run.has_model)
     )
     return Group(data, metric, good, bad)
 

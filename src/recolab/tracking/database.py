@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from recolab.base.files import atomic, check_format_version
+from recolab.runtime.files import atomic, check_format_version
 from recolab.tracking.address import sqlite_uri
 
 FORMAT = 1

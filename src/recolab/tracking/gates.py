@@ -4,18 +4,19 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from recolab.base.errors import InputError, unknown
-from recolab.config import Gates, Limit
-from recolab.evaluation.bootstrap import Difference
-from recolab.evaluation.metrics import direction
-from recolab.evaluation.pairing import against_constant, common_rows, paired
-from recolab.evaluation.predictions import Predictions
-from recolab.tracking.comparison import PAIRED, inputs_agree, is_measured, same_rows
+from recolab.config.composer import Composer
+from recolab.config.schema import Gates, Limit
+from recolab.metrics.bootstrap import Difference
+from recolab.metrics.pairing import common_rows, paired
+from recolab.metrics.predictions import Predictions
+from recolab.runtime.errors import InputError, unknown
+from recolab.tasks.choice import metrics_of, task_for
+from recolab.tracking.comparison import inputs_agree, is_measured, same_rows
+from recolab.tracking.differences import difference, metric_of
+from recolab.tracking.directions import BUILT_IN, direction
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
-# Real metrics, which a run may lack. A missing one of these fails its gate; any other is a slip.
-LIMITED = [*PAIRED, "a", "b", "c", "a_tilde_error", "fit_valid", "fit_chi2"]
 MIN_COMPARED_ROWS = 50
 
 Rescorer = Callable[[Run, Run], Predictions]
@@ -29,14 +30,14 @@ class Verdict:
     detail: str
 
 
-def judge(run: Run, gates: Gates, champion: Run | None, rescore: Rescorer) -> list[Verdict]:
+def check_gates(
+    run: Run, gates: Gates, champion: Run | None, rescore: Rescorer, composer: Composer
+) -> list[Verdict]:
     name = (gates.metric or run.tags.get(Tag.METRIC, "")).removeprefix("test/")
-    if gates.metric and name not in PAIRED:
-        raise unknown("metric", gates.metric, PAIRED, "the gates")
-    for metric in gates.limits:
-        if metric not in run.metrics and not re.fullmatch(
-            rf"(val|test)/({'|'.join(LIMITED)})", metric
-        ):
+    for metric in [*gates.limits, *[f"test/{name}"] * bool(gates.metric)]:
+        # A built-in metric that the run lacks fails its gate. Any other name is a slip.
+        is_built_in = re.sub(r"^(val|test)/|_error$", "", metric) in BUILT_IN and "/" in metric
+        if metric not in run.metrics and not is_built_in:
             raise unknown("metric", metric, run.metrics, "the run")
     needed = [f"val/{name}", f"test/{name}"]
     absent = [metric for metric in needed if not is_measured(run, metric)]
@@ -49,16 +50,23 @@ def judge(run: Run, gates: Gates, champion: Run | None, rescore: Rescorer) -> li
     if not absent:
         verdicts.append(_beats_constant(run))
     if champion is not None and not absent:
-        verdicts.append(_against(run, champion, name, rescore))
+        verdicts.append(_against(run, champion, name, rescore, composer))
     return verdicts
 
 
 def _beats_constant(run: Run) -> Verdict:
     """On both splits, which luck does once in a thousand times. Outliers can drown one metric."""
-    ranked_by = run.tags[Tag.METRIC]
-    for name in [ranked_by, *["rmse"] * (ranked_by == "mape")]:
-        found = {split: against_constant(name, run.judged(split)) for split in ("val", "test")}
-        if passed := all(direction(name) * d.value < 0 and d.beyond_noise for d in found.values()):
+    judged = {split: run.judged(split) for split in ("val", "test")}
+    task = task_for(judged["test"].question)
+    metrics, ranked_by = metrics_of(task, {}), run.tags[Tag.METRIC]
+    for name in dict.fromkeys([ranked_by, *{"rmse"} & metrics.keys()]):
+        found = {
+            split: paired(metrics[name], one, one.with_outputs(task.constant(name, one)))
+            for split, one in judged.items()
+        }
+        if passed := all(
+            metrics[name].sign * d.value < 0 and d.beyond_noise for d in found.values()
+        ):
             break
     detail = ", ".join(_described(f"{split}/{name}", d) for split, d in found.items())
     return Verdict("better than a constant", passed, detail)
@@ -78,7 +86,7 @@ def _within(run: Run, metric: str, limit: Limit) -> Verdict:
     return Verdict(gate, passed, f"{value:.4g}")
 
 
-def _against(run: Run, champion: Run, name: str, rescore: Rescorer) -> Verdict:
+def _against(run: Run, champion: Run, name: str, rescore: Rescorer, composer: Composer) -> Verdict:
     gate = "not worse than the champion"
     if not champion.has_model:
         return Verdict(gate, False, f"the champion's run is {champion.state}")
@@ -90,10 +98,18 @@ def _against(run: Run, champion: Run, name: str, rescore: Rescorer) -> Verdict:
     rows = f"{len(ours.frame):,} of the {len(tested.frame):,} test rows"
     if len(ours.frame) < min(MIN_COMPARED_ROWS, len(tested.frame)):
         return Verdict(gate, False, f"only {rows} are new to the champion")
-    difference = paired(name, ours, theirs)
-    is_better = direction(name) * difference.value <= 0
-    is_noise = difference.error >= 0 and not difference.beyond_noise  # a NaN error passes nothing
-    detail = _described(f"test/{name}", difference)
+    try:
+        metric = metric_of(run, name, ours, composer)
+        found = paired(metric, ours, theirs) if metric else None
+    except InputError as error:
+        if not same_rows(run, champion, "test") or not is_measured(champion, f"test/{name}"):
+            return Verdict(gate, False, str(error))
+        found = difference(run, champion, f"test/{name}", composer)
+    if found is None:
+        return Verdict(gate, False, f"{name} cannot be compared on the same rows")
+    is_better = direction(name, run) * found.value <= 0
+    is_noise = found.error >= 0 and not found.beyond_noise  # a NaN error passes nothing
+    detail = _described(f"test/{name}", found)
     return Verdict(gate, is_better or is_noise, f"{detail} on {rows}")
 
 

@@ -14,7 +14,7 @@ import psutil
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from recolab.base.errors import RecolabError
+from recolab.runtime.errors import RecolabError
 
 EXPIRY_SECONDS = 300
 

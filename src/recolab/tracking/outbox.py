@@ -14,11 +14,11 @@ from typing import Any
 
 import polars as pl
 
-from recolab.base.files import atomic, check_format_version, digest
-from recolab.base.report import Report, expendable
-from recolab.data.writers import write_table
+from recolab.io.writers import write_table
 from recolab.models.bundle import Bundle
 from recolab.models.storage import save_bundle
+from recolab.runtime.files import atomic, check_format_version, digest
+from recolab.runtime.report import Report, expendable
 from recolab.tracking.address import store_name, work_folder
 from recolab.tracking.record import Record, storable
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import yaml
 
-from recolab.base.references import put_into
-from recolab.base.report import Report
-from recolab.config import Config, Estimator
+from recolab.config.references import put_into
+from recolab.config.schema import Config
 from recolab.data.table import Table
-from recolab.evaluation.metrics import default_metric
+from recolab.runtime.report import Report
+from recolab.tasks.choice import metrics_of, task_on
 from recolab.tracking.record import Record, Tag
 
 PACKAGES = "recolab numpy polars numba xgboost torch pytorch-lightning scikit-learn mlflow optuna"
@@ -26,13 +26,21 @@ NOT_PARAMS = {"search", "selection", "run_name", "experiment_name"}
 def describe(
     config: Config, table: Table, report: Report, kind: str = "model", **fields: Any
 ) -> Record:
+    task = task_on(config, table)
+    metrics = metrics_of(task, config.metrics)
+    declared = {n: m.better for n, m in metrics.items() if n in config.metrics or table.targets}
     tags = {
         Tag.KIND: kind,
         Tag.DATASET: config.dataset.name,
-        Tag.METRIC: default_metric(table),
+        Tag.METRIC: task.ranking_metric(table),
+        Tag.BETTER: json.dumps(declared),
+        Tag.HEADLINE: json.dumps([name for name, metric in metrics.items() if metric.is_headline]),
         Tag.FINGERPRINT: table.fingerprint,
         Tag.FOLDER: str(Path.cwd()),
-        **{Tag.data(split): table.judged_on(table.rows(split)) for split in ("val", "test")},
+        Tag.data("val"): table.judged_on(
+            table.known if table.ranks_by_folds else table.rows("val")
+        ),
+        Tag.data("test"): table.judged_on(table.rows("test")),
         Tag.FEW_TARGETS: str(table.has_few_targets),
         Tag.INPUTS: " ".join(table.input_marks),
     }
@@ -90,12 +98,7 @@ def _flattened(value: Any, key: str) -> Iterator[tuple[str, str]]:
 
 def config_yaml(config: Config) -> str:
     """Every value, as a file that works in a config folder's `experiment/`."""
-    model = config.model
-    option = (
-        model.method
-        if isinstance(model, Estimator)
-        else {"trees": "bdt", "network": "mlp"}[model.kind]
-    )
+    option = config.model.config_option
     defaults = [{"override /dataset": config.dataset.name}, {"override /model": option}]
     values = config.model_dump(mode="json", exclude={"search", "selection", "run_name"})
     put_into(values["dataset"], config.references)

@@ -30,7 +30,7 @@ def save_pyfunc(bundle: Path, folder: Path, run_id: str) -> None:
     types = {"number": DataType.double, "list": Array(DataType.double), "text": DataType.string}
     types["long"] = DataType.long  # a double would round these
     inputs = Schema([ColSpec(types[kind], name) for name, kind in card.sources.items()])
-    shape = (-1, len(card.classes)) if len(card.classes) > 2 else (-1,)
+    shape = (-1, len(card.output_names)) if len(card.output_names) > 1 else (-1,)
     warnings.filterwarnings("ignore", ".*An input example was not provided")
     mlflow.pyfunc.save_model(
         str(folder),

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from recolab.base.files import digest
-from recolab.base.report import Series
+from recolab.runtime.files import digest
+from recolab.runtime.report import Series
 
 
 class Tag:
@@ -20,6 +20,8 @@ class Tag:
     FINGERPRINT = "recolab.data_fingerprint"
     INPUTS = "recolab.input_marks"
     FEW_TARGETS = "recolab.few_targets"
+    BETTER = "recolab.better"  # for each metric that is not built in, as JSON
+    HEADLINE = "recolab.headline"
     WINNER = "recolab.winner"
     FOLDER = "recolab.working_directory"
     OUTCOME = "recolab.outcome"

@@ -10,9 +10,8 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from recolab.base.errors import InputError, RecolabError, unknown
-from recolab.config import Gates
-from recolab.tracking.gates import Rescorer, Verdict, judge
+from recolab.runtime.errors import InputError, RecolabError, unknown
+from recolab.tracking.gates import Verdict
 from recolab.tracking.lease import lease
 from recolab.tracking.provenance import user_name
 from recolab.tracking.runs import Run
@@ -39,12 +38,11 @@ class Entry:
 def promote(
     run: Run,
     name: str,
-    gates: Gates,
-    rescore: Rescorer,
+    check: Callable[[Run | None], list[Verdict]],
     reason: str = "",
     override: bool = False,
-    show: Callable[[list[Verdict]], None] = lambda verdicts: None,
 ) -> Entry:
+    """`check` gets the champion, if there is another, and gives each gate's verdict."""
     _check_name(name)
     _check_reason(reason, required=override)
     _ = run.bundle  # no override promotes a model that does not load
@@ -54,13 +52,9 @@ def promote(
         if current and current.run_id == run.run_id and entries[-1].action != "ungated":
             return entries[-1]
         is_rival = current is not None and current.run_id != run.run_id
-        verdicts = judge(
-            run,
-            gates,
-            Run(client, client.get_run(current.run_id)) if current and is_rival else None,
-            rescore,
+        verdicts = check(
+            Run(client, client.get_run(current.run_id)) if current and is_rival else None
         )
-        show(verdicts)
         failed = [verdict.gate for verdict in verdicts if not verdict.passed]
         if failed and not override:
             raise RecolabError(

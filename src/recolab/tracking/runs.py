@@ -12,9 +12,9 @@ import polars as pl
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from recolab.base.errors import InputError
-from recolab.evaluation.predictions import Predictions
+from recolab.metrics.predictions import Predictions
 from recolab.models.card import CARD, load_card
+from recolab.runtime.errors import InputError
 from recolab.tracking.pyfunc import BUNDLE_ARTIFACT
 from recolab.tracking.record import Tag
 from recolab.tracking.store import connected, is_absent, search

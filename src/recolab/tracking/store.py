@@ -10,8 +10,8 @@ from mlflow.exceptions import MlflowException
 from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
-from recolab.base.errors import InputError, RecolabError
-from recolab.base.files import digest
+from recolab.runtime.errors import InputError, RecolabError
+from recolab.runtime.files import digest
 from recolab.tracking.address import database, redacted, tracking_uri
 from recolab.tracking.database import artifact_root, make_ready
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from recolab.data.readers.friends import is_tree_name
-from recolab.data.readers.location import is_remote
+from recolab.io.friends import is_tree_name
+from recolab.io.location import is_remote
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 

@@ -4,8 +4,8 @@ import os
 import socket
 import sys
 
-from recolab.base.errors import InputError
-from recolab.base.progress import note
+from recolab.runtime.errors import InputError
+from recolab.runtime.progress import note
 from recolab.tracking.address import database, redacted, tracking_uri
 from recolab.tracking.database import artifact_root, make_ready
 

@@ -10,8 +10,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from recolab.base.progress import note
 from recolab.models.card import set_run_id
+from recolab.runtime.progress import note
 from recolab.tracking.address import redacted
 from recolab.tracking.outbox import outbox, waiting
 from recolab.tracking.provenance import user_name

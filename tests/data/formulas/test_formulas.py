@@ -11,7 +11,7 @@ import uproot
 from recolab import InputError
 from recolab.data.formulas.migration import migrated
 from recolab.data.formulas.scope import Scope
-from recolab.data.readers import open_source
+from recolab.io.opening import open_source
 
 NAN = math.nan
 FRAME = pl.DataFrame(

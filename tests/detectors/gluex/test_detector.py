@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from recolab.base.errors import InputError
-from recolab.data.table import prepare
+from recolab.data.prepare import prepare
 from recolab.detectors.gluex import GlueX
 from recolab.detectors.gluex.detector import SAMPLE
 from recolab.detectors.gluex.events import TRUTH_COLUMNS
+from recolab.runtime.errors import InputError
 
 FIT_TYPE = pl.col("kinematic_fit_type")
 

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from recolab.base.errors import InputError
 from recolab.detectors.gluex import GlueX
+from recolab.runtime.errors import InputError
 
 
 def each(name, change):

@@ -7,7 +7,6 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy import stats
 
-from recolab.base.errors import InputError, RecolabError
 from recolab.detectors.gluex import GlueX
 from recolab.detectors.gluex.detector import SAMPLE
 from recolab.detectors.gluex.geometry import MASS
@@ -15,6 +14,7 @@ from recolab.detectors.gluex.resolutions import Resolutions
 from recolab.detectors.gluex.simulation.reactions import REACTIONS, decay, generate
 from recolab.detectors.gluex.simulation.response import SCHEMA, impact, measure
 from recolab.detectors.gluex.simulation.transport import Light, transport
+from recolab.runtime.errors import InputError, RecolabError
 
 
 @pytest.mark.parametrize("reaction", REACTIONS)

@@ -108,7 +108,7 @@ def test_features_do_not_depend_on_threads_or_neighbours(events, geometry, monke
     detector, many = Juno(geometry=geometry, fitted=True), pl.concat([events] * 120)
     alone = pl.concat([detector.extract(events[i]) for i in range(5)] * 120)
     for threads in 1, 3:
-        monkeypatch.setattr("recolab.base.threads.thread_count", lambda n=threads: n)
+        monkeypatch.setattr("recolab.runtime.threads.thread_count", lambda n=threads: n)
         assert_frame_equal(detector.extract(many), alone, check_exact=True)
         assert_frame_equal(detector.extract(many.rechunk()[3:]), alone[3:], check_exact=True)
 

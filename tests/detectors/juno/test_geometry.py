@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 from scipy.spatial import KDTree
 
-from recolab.base.errors import InputError
 from recolab.detectors.juno import Juno
 from recolab.detectors.juno.geometry import built_in, read_geometry
+from recolab.runtime.errors import InputError
 
 
 def test_the_built_in_layout_has_junos_size_and_is_sparser_at_the_bottom():

@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from recolab.base.errors import InputError
 from recolab.data.production import feature_table
-from recolab.data.writers import write_table
 from recolab.detectors.juno import Juno
+from recolab.io.writers import write_table
+from recolab.runtime.errors import InputError
 
 HITS = ["pmt_id", "charge", "time"]
 
@@ -47,7 +47,7 @@ def test_other_names_units_and_time_origin_give_the_same_table(events, geometry)
 
 def test_one_hit_per_row_gives_the_same_table_from_a_file(events, geometry, tmp_path, monkeypatch):
     monkeypatch.setenv("RECOLAB_CACHE", str(tmp_path))
-    monkeypatch.setattr("recolab.data.readers.source.VALUES_PER_CHUNK", 800)
+    monkeypatch.setattr("recolab.io.source.VALUES_PER_CHUNK", 800)
     events.explode(HITS).write_parquet(tmp_path / "rows.parquet")
     detector = Juno(geometry=geometry)
     assert_frame_equal(feature_table(detector, tmp_path / "rows.parquet"), detector.extract(events))

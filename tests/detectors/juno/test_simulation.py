@@ -5,11 +5,11 @@ from polars.testing import assert_frame_equal
 from pydantic import ValidationError
 from scipy import stats
 
-from recolab.base.errors import InputError
 from recolab.detectors.juno import Juno
 from recolab.detectors.juno.geometry import built_in
 from recolab.detectors.juno.simulation.deposit import ELECTRON_MASS, stopping_power
 from recolab.detectors.juno.simulation.draws import poisson
+from recolab.runtime.errors import InputError
 
 CLEAR = {"absorption_length": 1000, "scattering_length": 1e6, "water_absorption_length": 1e9}
 
@@ -26,7 +26,7 @@ def mean_count(radius, count=40, **simulation):
 
 def test_an_event_depends_on_its_seed_and_number_alone(simulated, monkeypatch):
     for threads in 1, 3:
-        monkeypatch.setattr("recolab.base.threads.thread_count", lambda n=threads: n)
+        monkeypatch.setattr("recolab.runtime.threads.thread_count", lambda n=threads: n)
         assert_frame_equal(simulate(12, seed=1), simulated, check_exact=True)
     assert_frame_equal(pl.concat(Juno().simulate(7, 5, 1)), simulated[7:], check_exact=True)
     assert set(simulate(12, seed=2)["ekin"]).isdisjoint(simulated["ekin"])

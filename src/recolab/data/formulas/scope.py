@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError, unknown
 from recolab.data.formulas import lists
 from recolab.data.formulas.operations import OPERATIONS, SYNONYMS, doubles, narrowed, truth
+from recolab.runtime.errors import InputError, unknown
 
 CONSTANTS = {"nan": math.nan, "null": math.nan, "pi": math.pi, "true": True, "false": False}
 CALLED_CONSTANTS = {"pi": math.pi, "twopi": math.tau, "e": math.e}

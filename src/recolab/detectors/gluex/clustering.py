@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.gluex.events import Hits
 from recolab.detectors.gluex.geometry import BLOCK_LENGTH, FACE_Z, GRID, TARGET_Z
+from recolab.runtime.kernels import kernel
 
 MAX_ROUNDS = 99
 SEED_ENERGY = 0.035

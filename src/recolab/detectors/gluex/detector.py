@@ -9,9 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import polars as pl
 from pydantic import Field, field_validator, model_validator
 
-from recolab.base.errors import InputError, unknown
-from recolab.base.report import Report
-from recolab.base.threads import map_ranges
 from recolab.data.dataset import Detector, Label, Names
 from recolab.detectors.gluex.events import FIT_COLUMNS, HIT_COLUMNS, SHOWER_COLUMNS, TRUTH_COLUMNS
 from recolab.detectors.gluex.resolutions import Resolutions
@@ -19,6 +16,9 @@ from recolab.detectors.gluex.shape import SHAPE
 from recolab.detectors.gluex.showers import CHARGED, SIGNAL, EnergyCorrection
 from recolab.detectors.gluex.table import shower_table
 from recolab.detectors.gluex.variables import EIGHT
+from recolab.runtime.errors import InputError, unknown
+from recolab.runtime.report import Report
+from recolab.runtime.threads import map_ranges
 
 if TYPE_CHECKING:
     from recolab.models.bundle import Bundle
@@ -107,7 +107,7 @@ class GlueX(Detector):
         return pl.concat(map_ranges(part, len(events), EVENTS_PER_THREAD))
 
     def simulate(self, first: int, count: int, seed: int) -> Iterator[pl.DataFrame]:
-        from recolab.detectors.gluex.simulation import simulate
+        from recolab.detectors.gluex.simulation.events import simulate
 
         numbers = range(first, first + count)
         return simulate(self.reaction, numbers, seed, self.resolutions, self.geant4_config)
@@ -116,6 +116,8 @@ class GlueX(Detector):
         return self.model_dump(mode="json", include={"reaction", "resolutions"})
 
     def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
-        from recolab.detectors.gluex.study import study
+        from recolab.detectors.gluex.study.report import study
 
-        return study(self, bundle, tables)
+        inclusive = self.inclusive_path or SAMPLE / "mixed.parquet"
+        comparison = self.comparison_path or SAMPLE / "omega_second.parquet"
+        return study(self, bundle, tables, inclusive, comparison)

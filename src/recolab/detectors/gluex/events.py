@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError, unknown
 from recolab.detectors.gluex.geometry import GRID, block_centre, is_block
 from recolab.detectors.gluex.jagged import offsets_of, owners
+from recolab.runtime.errors import InputError, unknown
 
 HIT_COLUMNS = ("hit_row", "hit_col", "hit_energy", "hit_time")
 TRACK_COLUMNS = ("track_px", "track_py", "track_pz", "track_x", "track_y", "track_time")

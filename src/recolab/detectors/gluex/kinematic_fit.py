@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.gluex.geometry import MASS, PI0, PROTON
+from recolab.runtime.kernels import kernel
 
 PARTICLES = 6  # the beam first, the two photons last
 CONSTRAINTS = 5

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from recolab.base.settings import Settings
+from recolab.runtime.settings import Settings
 
 Error = Annotated[float, Field(gt=0, lt=10)]
 

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.gluex.events import Hits
 from recolab.detectors.gluex.geometry import LIGHT_SPEED
 from recolab.detectors.gluex.showers import Showers
+from recolab.runtime.kernels import kernel
 
 SHARING = (
     *("log_least_share", "mean_log_share", "entropy"),

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from recolab.base.kernels import kernel
-from recolab.base.settings import Settings
 from recolab.detectors.gluex.clustering import Clusters
 from recolab.detectors.gluex.events import Hits, Tracks
 from recolab.detectors.gluex.geometry import BLOCK_LENGTH, FACE_Z, LIGHT_SPEED_IN_GLASS
 from recolab.detectors.gluex.jagged import offsets_of, owners
+from recolab.runtime.kernels import kernel
+from recolab.runtime.settings import Settings
 
 LEAST_ENERGY = 0.05
 RADIATION_LENGTH = 3.1

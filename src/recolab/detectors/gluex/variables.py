@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.gluex.events import Hits
 from recolab.detectors.gluex.showers import NearestTracks, Showers
+from recolab.runtime.kernels import kernel
 
 EIGHT = ("nHits", "e9e25Sh", "e1e9Sh", "sumUSh", "sumVSh", "asymUVSh", "speedSh", "dtTrSh")
 

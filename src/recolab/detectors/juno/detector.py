@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import polars as pl
 from pydantic import AfterValidator, Field, FiniteFloat
 
-from recolab.base.errors import InputError
-from recolab.base.report import Report
-from recolab.data.dataset import Detector, Names
+from recolab.data.dataset import Detector, Names, Targets
 from recolab.detectors.juno import hits
 from recolab.detectors.juno.geometry import Geometry, built_in, read_geometry
 from recolab.detectors.juno.simulation.settings import (
@@ -23,6 +21,8 @@ from recolab.detectors.juno.simulation.settings import (
     Share,
     Simulation,
 )
+from recolab.runtime.errors import InputError
+from recolab.runtime.report import Report
 
 if TYPE_CHECKING:
     from recolab.detectors.juno.features.extractor import Extractor
@@ -46,7 +46,7 @@ class Juno(Detector):
 
     name: str = "juno"
     task: Literal["regression", "classification"] | None = "regression"
-    target: str | None = "edep"
+    target: Targets = "edep"
     quantity: str | None = "energy"
     unit: str = "MeV"
     group: str | None = "ekin"
@@ -167,7 +167,7 @@ class Juno(Detector):
         return self.model_copy(update={"simulation": Simulation(**vars(self.simulation) | changes)})
 
     def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
-        from recolab.detectors.juno.study import study
+        from recolab.detectors.juno.study.report import study
 
         return study(self, tables)
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError, unknown
-from recolab.data.readers import open_source
+from recolab.io.opening import open_source
+from recolab.runtime.errors import InputError, unknown
 
 UNITS_PER_METRE = {"m": 1.0, "mm": 1000.0}
 PLAUSIBLE_SIZE_M = (0.1, 200.0)

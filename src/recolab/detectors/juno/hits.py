@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from recolab.base.errors import InputError, unknown
-from recolab.base.settings import Settings
+from recolab.runtime.errors import InputError, unknown
+from recolab.runtime.settings import Settings
 
 Column = Literal[
     "event_id", "pmt_id", "charge", "time", "edep", "ekin", "edep_x", "edep_y", "edep_z", "edep_r"

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.errors import InputError, RecolabError
-from recolab.base.files import atomic
-from recolab.base.progress import note
-from recolab.data.cache import cache_path
 from recolab.detectors.gluex import geometry
 from recolab.detectors.gluex.simulation.reactions import Primaries
+from recolab.io.cache import cache_path
+from recolab.runtime.errors import InputError, RecolabError
+from recolab.runtime.files import atomic
+from recolab.runtime.progress import note
 
 SOURCE = Path(__file__).with_suffix(".cc")
 MACROS = (

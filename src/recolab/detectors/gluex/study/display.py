@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from matplotlib.colors import LogNorm
 
-from recolab.base.report import Report
 from recolab.detectors.gluex.events import read_hits, read_tracks
 from recolab.detectors.gluex.geometry import GRID, PITCH, block_centre, is_block
-from recolab.evaluation.canvas import canvas
+from recolab.plots.canvas import canvas
+from recolab.runtime.report import Report
 
 ARROW = 9.0
 MARGIN = 16.0

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from recolab.base.report import Report
 from recolab.detectors.gluex.omega import LEAST_CONFIDENCE, MASS_WINDOW
 from recolab.detectors.gluex.showers import BACKGROUND, SIGNAL
 from recolab.detectors.gluex.study.peak import fit_peak
-from recolab.evaluation.canvas import canvas
-from recolab.evaluation.roc import binomial_error
+from recolab.metrics.roc import binomial_error
+from recolab.plots.canvas import canvas
+from recolab.runtime.report import Report
 
 FIT_TYPE = "kinematic_fit_type"
 CUTS = np.arange(1, 20) / 20

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from recolab.base.progress import note
-from recolab.base.report import Report
 from recolab.detectors.gluex.geometry import MASS, PI0
 from recolab.detectors.gluex.jagged import pairs_within
 from recolab.detectors.gluex.study.peak import Peak, fit_peak
-from recolab.evaluation.canvas import canvas
+from recolab.plots.canvas import canvas
+from recolab.runtime.progress import note
+from recolab.runtime.report import Report
 
 WINDOW = (MASS[PI0] - 0.05, MASS[PI0] + 0.05)
 CUTS = [step / 20 for step in range(1, 20)]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError
-from recolab.base.threads import map_ranges
 from recolab.detectors.juno.features import fitted, paper
 from recolab.detectors.juno.features.kernel import DEAD, UNKNOWN, fill_fitted_rows, fill_paper_rows
 from recolab.detectors.juno.features.shape import scratch
 from recolab.detectors.juno.geometry import Geometry
 from recolab.detectors.juno.hits import Hits, Units, batches, where
+from recolab.runtime.errors import InputError
+from recolab.runtime.threads import map_ranges
 
 DIRECT_IDS_BELOW = 1 << 22
 EVENTS_PER_THREAD = 16

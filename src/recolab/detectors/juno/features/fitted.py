@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.juno.features.vertex import PlacedHits, Point, distances, fit_vertex
+from recolab.runtime.kernels import kernel
 
 f32 = np.float32
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.juno.features.fitted import Array, fitted_features
 from recolab.detectors.juno.features.paper import (
     CHARGE_CENTRE,
@@ -13,6 +12,7 @@ from recolab.detectors.juno.features.paper import (
 )
 from recolab.detectors.juno.features.shape import Scratch
 from recolab.detectors.juno.hits import Hits
+from recolab.runtime.kernels import kernel
 
 DEAD, UNKNOWN = np.inf, np.nan
 MEDIAN_TIME = NAMES.index("ht_50p")

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.juno.features.shape import LEVELS, Scratch, describe
+from recolab.runtime.kernels import kernel
 
 CENTRE = ("x", "y", "z", "R", "rho", "theta", "phi", "J", "gamma_x", "gamma_y", "gamma_z")
 SHAPE = ("mean", "std", "skew", "kurtosis", *(f"{level}p" for level in LEVELS))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from recolab.base.errors import InputError
+from recolab.runtime.errors import InputError
 
 CHECKED = ("nPMTs", "AccumCharge", "pe_50p", "ht_10p", "ht_90p", "edep", "edep_r")
 FEW_HITS = 10

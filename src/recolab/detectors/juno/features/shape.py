@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.kernels import kernel
+from recolab.runtime.kernels import kernel
 
 LEVELS = (2, *range(5, 100, 5))
 BUCKETS = 2048

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recolab.base.kernels import kernel
+from recolab.runtime.kernels import kernel
 
 f32 = np.float32
 Point = tuple[float, float, float]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.juno.simulation.draws import Vector, direction, uniform
+from recolab.runtime.kernels import kernel
 
 ELECTRON_MASS = 0.510999
 ELECTRON, POSITRON, GAMMA = -1.0, 1.0, 0.0

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from recolab.base.kernels import kernel
+from recolab.runtime.kernels import kernel
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 NORMAL_ABOVE = 50.0

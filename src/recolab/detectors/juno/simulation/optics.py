@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.juno.simulation.draws import bits_at, reserve
+from recolab.runtime.kernels import kernel
 
 f32 = np.float32
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.base.kernels import kernel
 from recolab.detectors.juno.simulation.draws import bits_at, poisson, reserve, uniform
 from recolab.detectors.juno.simulation.settings import Simulation
+from recolab.runtime.kernels import kernel
 
 QUANTILE_BITS = 12
 QUANTILES = 2**QUANTILE_BITS

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from recolab.base.settings import Settings
+from recolab.runtime.settings import Settings
 
 LIGHT_M_PER_NS = 0.299792458
 MAX_EKIN_MEV = 100.0

@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from recolab.base.errors import InputError
-from recolab.base.kernels import kernel
-from recolab.base.threads import map_ranges
 from recolab.detectors.juno.geometry import Geometry
 from recolab.detectors.juno.simulation.deposit import Scintillator, deposit
 from recolab.detectors.juno.simulation.draws import bits_at, direction, poisson, uniform
 from recolab.detectors.juno.simulation.optics import Optics, pmt_map, trace
 from recolab.detectors.juno.simulation.readout import Readout, read_out, response_tables
 from recolab.detectors.juno.simulation.settings import LIGHT_M_PER_NS, Simulation
+from recolab.runtime.errors import InputError
+from recolab.runtime.kernels import kernel
+from recolab.runtime.threads import map_ranges
 
 CHANNELS_PER_CHUNK = 9_000_000  # about 500 events of JUNO
 SPHERE_TOLERANCE = 0.02

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from recolab.detectors.juno import hits
-from recolab.evaluation.canvas import canvas
-
-if TYPE_CHECKING:
-    from recolab.detectors.juno import Juno
+from recolab.detectors.juno.study.view import Sphere
+from recolab.plots.canvas import canvas
 
 
-def event_display(detector: Juno, events: pl.DataFrame, row: int = 0) -> Figure:
+def event_display(detector: Sphere, events: pl.DataFrame, row: int = 0) -> Figure:
     """Draw event number `row` of a frame of hits, with its true vertex where that is known."""
     event = detector.checked_events(events)[row]
     truth = detector.extract_checked(event).row(0, named=True)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recolab.base.report import Report
 from recolab.detectors.juno.features.shape import LEVELS
-from recolab.evaluation.canvas import canvas
+from recolab.plots.canvas import canvas
+from recolab.runtime.report import Report
 
 BINS = 40
 ROWS_PER_BIN = 50

@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from recolab.base.report import Report
 from recolab.detectors.juno.study.floor import floor_energy
-from recolab.evaluation.canvas import canvas
-from recolab.evaluation.resolution import Curve, fit_resolution, resolution_curve
-from recolab.models.calibration import target_range
+from recolab.metrics.resolution import Curve, fit_resolution, resolution_curve
+from recolab.plots.canvas import canvas
+from recolab.runtime.report import Report
+from recolab.tasks.calibration import target_range
 
 SHELLS = 10
 ROWS_PER_SHELL = 1_400

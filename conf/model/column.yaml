@@ -1,0 +1,2 @@
+# A score that the file already holds. Name it in model.column.
+kind: column

@@ -1,0 +1,2 @@
+# Least squares with a small ridge, or logistic regression.
+kind: linear

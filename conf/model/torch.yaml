@@ -1,0 +1,3 @@
+# Your own torch.nn.Module. Name it in model.module._target_.
+kind: torch
+module: {}

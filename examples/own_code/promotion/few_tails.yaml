@@ -1,0 +1,3 @@
+metric: tails
+limits:
+  test/tails: {max: 0.5}

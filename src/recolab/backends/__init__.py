@@ -1,0 +1,1 @@
+"""Running a list of jobs: in a loop, with joblib or on Slurm."""

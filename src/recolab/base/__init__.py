@@ -1,1 +1,0 @@
-"""Small tools that every layer uses."""

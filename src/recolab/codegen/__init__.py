@@ -1,0 +1,1 @@
+"""What all exports share: the header's frame, and helpers for C++ and ONNX."""

@@ -1,0 +1,1 @@
+"""The schemas of `conf/`, and composing them with overrides."""

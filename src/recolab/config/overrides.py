@@ -1,0 +1,70 @@
+"""Overrides as people type them, put in the form that Hydra's grammar needs."""
+
+import glob
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from recolab.runtime.errors import InputError
+
+EXPRESSION_KEY = re.compile(r"dataset\.(cuts\..+|derived\..+|(training_)?weight)")
+NAME_KEY = re.compile(r".*(path|friends|geometry|tree|target|name|output|signal|column|split_by)")
+
+
+def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
+    """Quote what Hydra would misread, and leave the checking of keys to the schemas.
+
+    >>> for_hydra("dataset.cuts.central=abs(eta) < 2.4", ["model"], False)
+    "++dataset.cuts.central='abs(eta) < 2.4'"
+    >>> for_hydra("model=bdt,mlp", ["model"], True)
+    'model=bdt,mlp'
+    """
+    key, equals, value = override.partition("=")
+    if key.startswith("~"):
+        return override
+    if not equals:
+        raise InputError(f"{override!r} is no override; write key=value.")
+    name = key.lstrip("+")
+    if name in groups or "/" in name:
+        return override
+    text = quoted(value) if _is_literal(name, value, multirun) else value
+    return f"{key}={text}" if name.startswith("hydra.") else f"++{name}={text}"
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _is_literal(key: str, value: str, multirun: bool) -> bool:
+    if NAME_KEY.fullmatch(key) and value and _names_files(value):
+        return True
+    try:
+        parsed = OverridesParser.create().parse_override(f"key={value}")
+    except HydraException:
+        if (
+            key.endswith(("columns", "exclude", "keep", "path", "friends"))
+            and value[:1] + value[-1:] == "[]"
+        ):
+            raise InputError(
+                f"In {key}={value}, put names with signs or accents in quotes."
+            ) from None
+        return True
+    if parsed.is_sweep_override():
+        if multirun or EXPRESSION_KEY.fullmatch(key) or NAME_KEY.fullmatch(key):
+            return not multirun
+        raise InputError(f"{key}={value} gives several values. Add -m, or write a list as [a,b].")
+    # 007 and 1e3 are names here, not numbers.
+    is_text = EXPRESSION_KEY.fullmatch(key) or NAME_KEY.fullmatch(key)
+    return bool(is_text) and isinstance(parsed.value(), int | float)
+
+
+def _names_files(value: str) -> bool:
+    try:
+        is_list = value.startswith("[")  # as a glob it would match any one-letter name
+        return Path(value).exists() or (not is_list and bool(glob.glob(value)))  # noqa: PTH207
+    except OSError:  # too long for a file name
+        return False

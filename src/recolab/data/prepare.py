@@ -1,0 +1,169 @@
+"""From a dataset to its checked table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from recolab.data import repeats, splits
+from recolab.data.blocks import find_blocks
+from recolab.data.dataset import Dataset, Detector
+from recolab.data.extraction import check_same_extractor, recorded_extractor
+from recolab.data.inputs import choose_inputs, input_sources, matches
+from recolab.data.labels import MAX_CLASSES, class_indices, find_classes
+from recolab.data.leaks import refuse_leaks
+from recolab.data.loading import load
+from recolab.data.sample_files import SampleFile, open_sample_files, target_keys, task_of
+from recolab.data.table import Table, check_weights
+from recolab.data.targets import check_target
+from recolab.runtime.errors import InputError, unknown
+from recolab.runtime.progress import listed, note
+
+MIN_ROWS_PER_SPLIT = 3
+
+
+def prepare(
+    dataset: Dataset, columns: list[str], exclude: list[str], keep: Sequence[str] = ()
+) -> Table:
+    task = task_of(dataset)
+    files = open_sample_files(dataset, columns)
+    for file in files:
+        dataset.check_table(file.source.schema.names(), str(file.source))
+    features = choose_inputs(files, columns, exclude, list(keep))
+    sources = input_sources(files[0], features)
+    _check_spectators(files)
+    if not isinstance(dataset, Detector):
+        ids = (
+            dataset.split_by
+            or ", ".join(files[0].event_id)
+            or "row, since no dataset.event_id is known"
+        )
+        note(f"Inputs: {listed(features)}\nSplit by {ids}")
+    blocks = find_blocks(files)
+    loaded = load(files, features, blocks)
+    cutflow, keys = loaded.rest.cutflow(), loaded.rest.keys()
+    split, labels = keys["split"].to_numpy(), keys["target"].alias(dataset.first_target)
+    _check_sizes(split, keys["event"].to_numpy())
+    classes = []
+    if task == "classification":
+        find_classes(labels, dataset)  # a fault is named wherever its rows fall
+        known = labels.filter(split != splits.TEST)
+        classes = find_classes(known if known.n_unique() > 1 else labels, dataset)
+    table = Table(
+        dataset=dataset,
+        features=features,
+        inputs=loaded.inputs,
+        origins=loaded.origins,
+        target=class_indices(labels, classes, dataset) if classes else labels.to_numpy(),
+        targets={name: keys[key].to_numpy() for name, key in target_keys(dataset).items()},
+        weight=keys["weight"].to_numpy(),
+        training_weight=(keys["weight"] * keys["training_weight"]).to_numpy(),
+        row=keys["row"].to_numpy(),
+        place=keys["place"].to_numpy(),
+        event=keys["event"].to_numpy(),
+        block=keys["block"].to_numpy(),
+        is_dealt=blocks.dealt is not None,
+        split=split,
+        classes=classes,
+        spectators=loaded.rest.spectators(),
+        cutflow=cutflow,
+        sources=sources,
+        files=[str(file.source) for file in files],
+        has_test_files=any(file.is_test for file in files),
+        extractor=_extractor(files),
+    )
+    _note_counts(table)
+    table, originals = _with_copies_together(table, files, keys["file"].to_numpy())
+    _check_splits(table)
+    for single in [] if classes else table.single_targets:
+        check_target(single.target, single.dataset.first_target, dataset)
+    if not columns:
+        unvouched = [name for name in features if not matches(name, list(keep))]
+        rows = originals[table.split[originals] != splits.TEST]
+        # A code for the class may follow the labels, of which one class can hold several.
+        if classes and len(classes) < labels.n_unique() <= MAX_CLASSES:
+            refuse_leaks(table.values, unvouched, rows, labels.rank("dense").to_numpy(), True)
+        for single in table.single_targets:
+            refuse_leaks(table.values, unvouched, rows, single.target, bool(classes))
+    return table
+
+
+def _note_counts(table: Table) -> None:
+    if negative := int((table.weight < 0).sum()):
+        share = -table.weight[table.weight < 0].sum() / np.abs(table.weight).sum()
+        note(f"Negative weights: {negative:,} of {len(table.weight):,} rows, {share:.1%} of Σ|w|")
+    gappy = np.flatnonzero(np.isnan(table.inputs.min(axis=0)))
+    counts = Counter({table.features[j]: int(np.isnan(table.inputs[:, j]).sum()) for j in gappy})
+    if counts:
+        found = (f"{name} {count:,}" for name, count in counts.most_common())
+        note(f"Missing or infinite inputs, of {len(table.weight):,} rows: {listed(found, '; ')}")
+
+
+def _with_copies_together(
+    table: Table, files: list[SampleFile], file: np.ndarray
+) -> tuple[Table, np.ndarray]:
+    """A copy joins the event of its first row. Also returns the rows that are no copies."""
+    if len(files) > 1:
+        is_test = np.array([one.is_test for one in files])[file]
+        if is_test.any():
+            training = np.flatnonzero(~is_test)
+            first = repeats.first_copies(table.inputs, table.input_keys, table.target, training)
+            originals = training[np.unique(first[training], return_index=True)[1]]
+            repeats.check_overlap(table.content[originals], table.content[is_test])
+            _check_no_rounded_copy(table, np.flatnonzero(is_test))
+        repeats.check_repeated_files(table.content, file, table.files)
+    first = repeats.first_copies(table.inputs, table.input_keys, table.target, table.known)
+    originals = np.flatnonzero(first == np.arange(len(first)))
+    if copies := len(first) - len(originals):
+        note(f"{copies:,} rows repeat an earlier row, and take its split.")
+        table = replace(
+            table, event=table.event[first], block=table.block[first], split=table.split[first]
+        )
+        _check_sizes(table.split, table.event)
+    return table, originals
+
+
+def _check_no_rounded_copy(table: Table, rows: np.ndarray) -> None:
+    found = table.seen.splits(table.inputs[rows], table.place[rows])
+    if 2 * (copies := int((found != splits.TEST).sum())) > len(rows):
+        raise InputError(
+            f"{copies:,} of the {len(rows):,} rows in dataset.test_path are training rows, if "
+            "rounded otherwise. Give a test file of other events, or none."
+        )
+
+
+def _check_spectators(files: list[SampleFile]) -> None:
+    """A detector lists truth that measured files lack; in a plain table it must be a slip."""
+    dataset = files[0].dataset
+    for name in [*dataset.spectators, *dataset.spectator_bins, dataset.group]:
+        if name and not isinstance(dataset, Detector) and not any(name in p.scope for p in files):
+            raise unknown("column", name, files[0].source.schema, str(files[0].source))
+
+
+def _extractor(files: list[SampleFile]) -> dict[str, Any] | None:
+    recorded = [(found, file) for file in files if (found := recorded_extractor(file.source))]
+    for found, file in recorded:
+        check_same_extractor(recorded[0][0], found, str(file.source))
+    if recorded:
+        return recorded[0][0]
+    if not isinstance(files[0].dataset, Detector):
+        return None
+    note(f"{files[0].source} does not say how it was made; the dataset's settings are assumed.")
+    return files[0].dataset.extractor()
+
+
+def _check_sizes(split: np.ndarray, events: np.ndarray) -> None:
+    for name, rows in zip(splits.SPLITS, np.bincount(split, minlength=3), strict=True):
+        if rows < MIN_ROWS_PER_SPLIT:
+            raise InputError(
+                f"The {name} split has {rows} of the {len(split):,} rows, which belong to "
+                f"{len(np.unique(events)):,} events. Give more, or check dataset.event_id."
+            )
+
+
+def _check_splits(table: Table) -> None:
+    for split in splits.SPLITS:
+        rows = table.rows(split)
+        check_weights(table.target[rows], table.weight[rows], table.classes, f"the {split} split")

@@ -1,0 +1,284 @@
+"""A dataset's files, each with the settings of its sample, streamed as rows that pass the cuts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from recolab.data.dataset import Dataset, Sample
+from recolab.data.formulas.operations import count_gaps
+from recolab.data.formulas.scope import Columns, Scope
+from recolab.data.labels import spelled
+from recolab.data.production import table_source
+from recolab.data.splits import event_keys, mix
+from recolab.io.column_names import event_id_columns
+from recolab.io.location import Location, expand
+from recolab.io.opening import open_sources, with_rows
+from recolab.io.source import Source
+from recolab.runtime.errors import InputError
+from recolab.runtime.files import digest
+from recolab.runtime.progress import listed, note
+
+NAME = re.compile(r"'[^']*'|([\w.]+)\b(?!\s*\()")  # in a formula: no text, and no function
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`keys` holds row, place, event, target and both weights.
+
+    `passed` counts rows after each cut, and `undefined` those without a value, by formula.
+    """
+
+    inputs: pl.DataFrame
+    keys: pl.DataFrame
+    spectators: pl.DataFrame
+    passed: pl.DataFrame
+    undefined: Counter[str]
+
+
+@dataclass(frozen=True)
+class SampleFile:
+    dataset: Dataset
+    sample: Sample
+    source: Source
+    is_test: bool
+    salt: int
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.source.schema, self.dataset.derived, str(self.source))
+
+    @property
+    def weight(self) -> str | None:
+        return self.sample.weight or self.dataset.weight
+
+    @property
+    def event_id(self) -> list[str]:
+        return event_id_of(self.dataset, self.source.schema)
+
+    def rows(
+        self, features: Sequence[str], derived: Mapping[str, str] | None = None
+    ) -> Iterator[Rows]:
+        """`derived` holds the inputs' formulas, where they are another model's."""
+        own, first = self.scope, 0
+        scope = own if derived is None else Scope(own.schema, derived, own.where)
+        self._values(own.blank, scope.blank, features)
+        for chunk in self.source.chunks([*self._sources(), *scope.sources(features)]):
+            columns = own.on(chunk)
+            values = self._values(columns, columns if scope is own else scope.on(chunk), features)
+            entries = np.arange(first, first + len(chunk))
+            first += len(chunk)
+            starts, weights = np.array(self.source.weights).T
+            if (weights != 1).any():
+                own_weight = weights[np.searchsorted(starts, entries, side="right") - 1]
+                values["keys"] = values["keys"].with_columns(pl.col("weight") * own_weight)
+            undefined = Counter({f"cut {cut.name}": cut.null_count() for cut in values["cuts"]})
+            undefined.update(
+                {n: count_gaps(v) for n, v in columns.derived().items() if n not in features}
+            )
+            keep, passed = _cut(values.pop("cuts"), values["keys"]["weight"])
+            if not keep.all():
+                values = {n: f.filter(keep) if f.width else f for n, f in values.items()}
+            entries = entries[keep]
+            row = mix(entries, self.salt)
+            ids = event_keys(values["ids"], str(self.source)) if self.event_id else None
+            keys = values["keys"].with_columns(
+                row=row,
+                place=mix(entries, 0) if ids is None else ids,
+                event=row if ids is None else ids,
+            )
+            yield Rows(
+                values["inputs"],
+                self._checked(keys, entries),
+                values["spectators"],
+                passed,
+                undefined,
+            )
+
+    @property
+    def _cuts(self) -> dict[str, str]:
+        return {name: text for name, text in self.dataset.cuts.items() if text is not None}
+
+    @property
+    def _spectators(self) -> list[str]:
+        watched = [*self.dataset.spectators, *self.dataset.spectator_bins]
+        watched += filter(None, [self.dataset.group, self.dataset.split_by])
+        return [name for name in dict.fromkeys(watched) if name in self.scope]
+
+    def _sources(self) -> list[str]:
+        texts = [*self._cuts.values(), *self.event_id, *self._spectators]
+        texts += filter(None, [self.weight, self.dataset.training_weight])
+        texts += self.dataset.targets if self.sample.label is None else []
+        return self.scope.sources(texts)
+
+    def _values(
+        self, columns: Columns, inputs: Columns, features: Sequence[str]
+    ) -> dict[str, pl.DataFrame]:
+        def factor(text: str | None) -> pl.Series:
+            return columns.number(text) if text else columns.constant(1.0)
+
+        binned = self.dataset.spectator_bins
+        groups = {
+            "cuts": {name: columns.condition(text) for name, text in self._cuts.items()},
+            "ids": {name: columns.column(name) for name in self.event_id},
+            "keys": {
+                "target": self._target(columns),
+                **{key: columns.number(name) for name, key in target_keys(self.dataset).items()},
+                "weight": factor(self.weight) * self.sample.scale,
+                "training_weight": factor(self.dataset.training_weight),
+            },
+            "spectators": {
+                name: columns.number(name) if name in binned else columns.column(name)
+                for name in self._spectators
+            },
+            "inputs": {name: inputs.input(name) for name in features},
+        }
+        return {name: pl.DataFrame(group) for name, group in groups.items()}
+
+    def _target(self, columns: Columns) -> pl.Series:
+        if self.sample.label is not None:
+            return columns.constant(self.sample.label)
+        if self.dataset.target is None:
+            raise InputError("dataset.target is not set. Name the column to learn.")
+        target = columns.column(self.dataset.first_target)
+        is_label = task_of(self.dataset) != "regression" and not target.dtype.is_nested()
+        return target if is_label else columns.number(self.dataset.first_target)
+
+    def _checked(self, keys: pl.DataFrame, entries: np.ndarray) -> pl.DataFrame:
+        if task_of(self.dataset) == "regression":
+            has_target = keys["target"].is_finite()
+        else:
+            keys = keys.with_columns(spelled(keys["target"]))
+            has_target = keys["target"].is_not_null()
+        for name, good in (
+            (self.dataset.first_target, has_target),
+            *((name, keys[key].is_finite()) for name, key in target_keys(self.dataset).items()),
+            (self.weight, keys["weight"].is_finite()),
+            (self.dataset.training_weight, keys["training_weight"].is_finite()),
+        ):
+            if not good.all():
+                raise InputError(
+                    f"{name!r} is missing or infinite in row {entries[good.arg_min() or 0] + 1} of "
+                    f"{self.source}. Mend it, or remove such rows with dataset.cuts."
+                )
+        return keys
+
+
+def target_keys(dataset: Dataset) -> dict[str, str]:
+    """Where there are several targets, the column that holds each beside the predictions."""
+    return {name: f"target_{name}" for name in dataset.targets if len(dataset.targets) > 1}
+
+
+def event_id_of(dataset: Dataset, schema: pl.Schema) -> list[str]:
+    return event_id_columns(schema) if dataset.event_id is None else dataset.event_id
+
+
+def task_of(dataset: Dataset) -> str:
+    is_labelled = any(sample.label is not None for sample in dataset.samples)
+    if is_labelled and dataset.task == "regression":
+        raise InputError("dataset.samples have class labels, but dataset.task is regression.")
+    if target_keys(dataset):
+        if is_labelled or dataset.signal is not None or dataset.task == "classification":
+            raise InputError("Several targets need a regression, and this is a classification.")
+        return "regression"
+    if dataset.task is None and not is_labelled and dataset.signal is None:
+        raise InputError("Set dataset.task to regression or classification.")
+    return dataset.task or "classification"
+
+
+def open_sample_files(dataset: Dataset, features: Sequence[str] = ()) -> list[SampleFile]:
+    """Every file, opened before any is read, so that a bad one stops the run at once."""
+    files = open_files(dataset, features)
+    for _, source, _ in files:
+        if dataset.target and task_of(dataset) == "classification":
+            source.keep_padding(dataset.targets)
+    weights = {str(s): sorted({weight for _, weight in s.weights}) for _, s, _ in files}
+    own = [
+        f"{listed(f'{w:g}' for w in found)} for {name}"
+        for name, found in weights.items()
+        if found != [1]
+    ]
+    if own:
+        note(f"Tree weights, which multiply each row's: {listed(own, '; ')}")
+    salts = _salts([(source, is_test) for _, source, is_test in files])
+    return [
+        SampleFile(dataset, sample, table_source(dataset, source), is_test, salt)
+        for (sample, source, is_test), salt in zip(files, salts, strict=True)
+    ]
+
+
+def open_files(dataset: Dataset, features: Sequence[str] = ()) -> list[tuple[Sample, Source, bool]]:
+    """Each table that has rows, with its sample and whether it is for testing."""
+    texts = [*dataset.derived.values(), *dataset.cuts.values(), dataset.weight, *dataset.targets]
+    texts += [
+        *features,
+        *(dataset.event_id or ()),
+        *dataset.spectators,
+        dataset.group,
+        dataset.split_by,
+    ]
+    texts += [
+        dataset.training_weight,
+        *dataset.spectator_bins,
+        *(s.weight for s in dataset.samples),
+    ]
+    spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}
+    _check_samples(dataset)
+    files = []
+    for sample in dataset.samples or [Sample()]:
+        training, test = _paths(dataset, sample)
+        tree, friends = sample.tree or dataset.tree, sample.friends or dataset.friends
+        sources = open_sources(
+            [*training, *test], tree, friends, decimal=dataset.decimal, spellings=spellings
+        )
+        files += [(sample, source, n >= len(training)) for n, source in enumerate(sources)]
+    filled = set(with_rows([source for _, source, _ in files]))
+    if any(is_test for *_, is_test in files) and not any(t and s in filled for _, s, t in files):
+        raise InputError("The test files have no rows.")
+    return [file for file in files if file[1] in filled]
+
+
+def _salts(files: list[tuple[Source, bool]]) -> list[int]:
+    """Tells files apart by length, and those of one length by the order of their names.
+
+    No value enters, so no change to a column moves a row.
+    """
+    salts, taken = [0] * len(files), Counter[tuple[int, bool]]()
+    names = [(source.path.name, source.tree or "", str(source.path)) for source, _ in files]
+    for index in sorted(range(len(files)), key=names.__getitem__):
+        kind = files[index][0].n_rows, files[index][1]
+        salts[index] = int(digest(*kind, taken[kind]), 16)
+        taken[kind] += 1
+    return salts
+
+
+def _check_samples(dataset: Dataset) -> None:
+    if dataset.path and dataset.samples and all(sample.path for sample in dataset.samples):
+        raise InputError("dataset.path is given, but every one of dataset.samples has its own.")
+    tested = [s.test_path or (not s.path and dataset.test_path) for s in dataset.samples]
+    if dataset.samples and (dataset.test_path or any(tested)) and not all(tested):
+        raise InputError("Give every one of dataset.samples a test_path, or none of them.")
+
+
+def _paths(dataset: Dataset, sample: Sample) -> tuple[Sequence[Location], Sequence[Location]]:
+    if sample.path:
+        return expand(sample.path), expand(sample.test_path)
+    test = expand(sample.test_path or dataset.test_path)
+    if dataset.path:
+        return expand(dataset.path), test
+    training, default_test = dataset.default_paths()
+    return training, test or default_test
+
+
+def _cut(cuts: pl.DataFrame, weight: pl.Series) -> tuple[np.ndarray, pl.DataFrame]:
+    weights = np.nan_to_num(weight.to_numpy(), posinf=0, neginf=0)
+    keep = np.ones(len(weights), bool)
+    counts = [("all rows", len(keep), float(weights.sum()))]
+    for cut in cuts:
+        keep &= cut.fill_null(False).to_numpy()
+        counts.append((cut.name, int(keep.sum()), float(weights[keep].sum())))
+    return keep, pl.DataFrame(counts, schema=["cut", "rows", "weight"], orient="row")

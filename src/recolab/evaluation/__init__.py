@@ -1,1 +1,0 @@
-"""Metrics and fits as plain numbers, and the plots that show them."""

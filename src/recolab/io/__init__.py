@@ -1,0 +1,1 @@
+"""Reading and writing tables, a format a file."""

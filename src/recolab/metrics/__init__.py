@@ -1,0 +1,1 @@
+"""Predictions beside the truth, and the numbers made from them."""

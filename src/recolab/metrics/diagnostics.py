@@ -1,0 +1,93 @@
+"""The numbers behind a classifier's checks: ranking, correlations and cuts."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from recolab.metrics.predictions import Predictions
+from recolab.metrics.roc import auc
+
+SHUFFLED_ROWS = 100_000
+SQUEEZED = 0.2
+
+
+def rank_inputs(
+    predict: Callable[[np.ndarray], np.ndarray],
+    names: list[str],
+    inputs: np.ndarray,
+    judged: Predictions,
+) -> pl.DataFrame:
+    """The AUC lost when an input is shuffled among the rows, and the AUC of that input alone."""
+    rows = slice(
+        None, None, 1 + len(inputs) // max(500, min(5000, SHUFFLED_ROWS // inputs.shape[1]))
+    )
+    inputs, target, weight = inputs[rows].copy(), judged.target[rows], judged.weight[rows]
+    indices = list(judged.scores)
+
+    def model_auc() -> float:
+        scores = predict(inputs).reshape(len(inputs), -1).T
+        return float(
+            np.mean([auc(target == i, s, weight) for i, s in zip(indices, scores, strict=True)])
+        )
+
+    intact, order = model_auc(), np.random.default_rng(0).permutation(len(inputs))
+    ranking = []
+    for position, name in enumerate(names):
+        column = inputs[:, position].copy()
+        alone = max(
+            abs(auc(target == i, np.nan_to_num(column, nan=-np.inf), weight) - 0.5) for i in indices
+        )
+        inputs[:, position] = column[order]
+        ranking.append((name, intact - model_auc(), 0.5 + alone))
+        inputs[:, position] = column
+    frame = pl.DataFrame(ranking, schema=["input", "auc_lost", "auc_alone"], orient="row")
+    return frame.sort("auc_lost", descending=True, maintain_order=True)
+
+
+def correlations(inputs: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Weighted linear correlations, each pair over the rows that have both."""
+    present = np.isfinite(inputs).astype(float)
+    values = np.nan_to_num(inputs.astype(float))
+    values = (values - values.sum(axis=0) / np.maximum(present.sum(axis=0), 1)) * present
+    with np.errstate(invalid="ignore", divide="ignore"):  # a constant input has none
+        total = (present.T * weight) @ present
+        mean = (values.T * weight) @ present / total
+        variance = (values.T**2 * weight) @ present / total - mean**2
+        return ((values.T * weight) @ values / total - mean * mean.T) / np.sqrt(
+            variance * variance.T
+        )
+
+
+def score_steps(judged: Predictions, count: int) -> np.ndarray:
+    """From 0 to 1 or over a wider range or, where weights have squeezed the scores, in log odds."""
+    ends = np.quantile(list(judged.scores.values()), [0.001, 0.999])
+    if ends[0] < 0 or ends[1] > 1:
+        return np.linspace(ends[0], ends[1], count)
+    if ends[1] > SQUEEZED and ends[0] < 1 - SQUEEZED:
+        return np.linspace(0, 1, count)
+    ends = ends.clip(1e-30, 1 - 1e-15)
+    low, high = np.log(ends / (1 - ends))
+    return 1 / (1 + np.exp(-np.linspace(low - 0.1, high + 0.1, count)))
+
+
+def cut_scan(judged: Predictions, signal_yield: float, background_yield: float) -> pl.DataFrame:
+    """Efficiencies and S/√(S+B) against the cut, for these expected numbers of events."""
+    curve = judged.rocs[judged.classes[1]]
+    cuts = score_steps(judged, 101)
+    position = np.searchsorted(-curve.cut, -cuts, side="right") - 1
+    signal, background = curve.signal[position], curve.background[position]
+    # A cut beyond the sample's last background row is not free of background.
+    kept = signal * signal_yield + np.maximum(background, 1 / curve.n_background) * background_yield
+    significance = signal * signal_yield / np.sqrt(np.where(kept > 0, kept, np.inf))
+    return pl.DataFrame(
+        {"cut": cuts, "signal": signal, "background": background, "significance": significance}
+    )
+
+
+def confusion(judged: Predictions) -> np.ndarray:
+    """For each true class (row), the share that goes to each likeliest class (column)."""
+    counts = np.zeros((len(judged.classes),) * 2)
+    chosen = np.argmax(list(judged.scores.values()), axis=0)
+    np.add.at(counts, (judged.target.astype(int), chosen), judged.weight)
+    return counts / counts.sum(axis=1, keepdims=True)

@@ -1,0 +1,1 @@
+"""An existing score as a model."""

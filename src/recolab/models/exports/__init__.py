@@ -1,0 +1,1 @@
+"""A whole bundle as a C++ header or an ONNX model."""

@@ -1,0 +1,148 @@
+"""A bundle as one C++17 header. The code stands in templates; this file fills in the numbers."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from recolab.codegen import cpp
+from recolab.data.matrix import Origin
+from recolab.models.bundle import Bundle, Head
+from recolab.models.exports.probes import (
+    allowed_difference,
+    check_agreement,
+    expected,
+    probe_inputs,
+)
+from recolab.runtime.errors import RecolabError
+from recolab.tasks.output import MAX_EXPONENT
+
+CARRIED_ROWS = 6
+CHECKED_ROWS = 1000
+
+
+def write_header(bundle: Bundle, path: Path, stem: str) -> str:
+    namespace = cpp.namespace_for(stem)
+    path.write_text(to_header(bundle, namespace))
+    compiler = next(
+        filter(None, map(shutil.which, [os.getenv("CXX", "c++"), "g++", "clang++"])), None
+    )
+    if compiler is None:
+        return f"no C++ compiler was found, so call {namespace}::self_test() where you compile it"
+    inputs = probe_inputs(bundle, CHECKED_ROWS)
+    found = run_header(path, namespace, inputs, [compiler, "-O1"])
+    return check_agreement(bundle, inputs, found, f"the compiled namespace {namespace}")
+
+
+def run_header(path: Path, namespace: str, inputs: np.ndarray, compiler: list[str]) -> np.ndarray:
+    """Compile the header into a small program, and return its predictions for these inputs."""
+    number = "float" if inputs.dtype == np.float32 else "double"
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "check")
+        source = _frame("check.cpp").substitute(namespace=namespace, number=number)
+        command = [
+            *compiler,
+            "-std=c++17",
+            "-include",
+            str(path.absolute()),
+            "-xc++",
+            "-",
+            "-o",
+            str(program),
+        ]
+        try:
+            subprocess.run(command, input=source.encode(), capture_output=True, check=True)
+            result = subprocess.run(
+                [program], input=inputs.tobytes(), capture_output=True, check=True
+            )
+        except subprocess.CalledProcessError as error:
+            lines = error.stderr.decode(errors="replace").splitlines()
+            reason = next((line for line in lines if "error" in line), "its self-test failed")
+            raise RecolabError(
+                f"The header does not work, so it was not written: {reason}"
+            ) from error
+    return np.frombuffer(result.stdout, inputs.dtype)
+
+
+def to_header(bundle: Bundle, namespace: str) -> str:
+    card = bundle.card
+    heads = {f"head{number}": head for number, head in enumerate(bundle.heads)}
+    width = len(card.output_names) // len(heads)
+    sources = [_head(name, head, width) for name, head in heads.items()]
+    inputs = probe_inputs(bundle, CARRIED_ROWS).astype(np.float64)
+    wanted = expected(bundle, inputs)
+    origins = [card.origins.get(name, Origin()) for name in card.features]
+    constants = [
+        cpp.array("bool", "required", bundle.required.astype(int)),
+        cpp.array("double", "origins", np.array([origin.shift for origin in origins], float)),
+        cpp.array("double", "units", np.array([origin.factor for origin in origins], float)),
+        cpp.array("std::int64_t", "test_features", (inputs + 0).view(np.int64)),
+        cpp.array("std::int64_t", "test_outputs", (wanted + 0).view(np.int64)),
+        cpp.array("double", "test_tolerances", allowed_difference(bundle, wanted)),
+    ]
+    calls = (f"  {name}::evaluate(features, raw + {n * width});" for n, name in enumerate(heads))
+    return _frame("model.hpp").substitute(
+        namespace=namespace,
+        facts="\n".join(_facts(bundle)),
+        n_values=len(card.value_names),
+        constants="\n".join(constants),
+        heads="\n".join(sources),
+        has_baselines=" && ".join(f"{name}::baseline(features) > 0" for name in heads),
+        evaluations="\n".join(calls),
+        one_output=_frame("one_output.hpp").template if len(card.value_names) == 1 else "",
+    )
+
+
+def _facts(bundle: Bundle) -> list[str]:
+    card = bundle.card
+    derived = [f"{name} = {text}" for name, text in card.derived_inputs.items()]
+    facts = [
+        f"inline constexpr const char* run_id = {cpp.string(card.run_id or '')};",
+        f"inline constexpr const char* unit = {cpp.string(card.dataset.unit)};",
+        cpp.flag("needs_doubles", card.needs_doubles),
+        cpp.strings("feature_names", card.features),
+        cpp.strings("derived_features", derived),
+        cpp.strings("class_names", card.classes),
+        cpp.strings("output_names", card.output_names),
+    ]
+    if card.working_point is not None:
+        facts.append(f"// Keeps {card.signal_efficiency:.0%} of the validation signal.")
+        number = "double" if card.output.needs_doubles else "float"
+        facts.append(f"inline constexpr {number} working_point = {_cut(bundle)};")
+    return facts
+
+
+def _head(name: str, head: Head, width: int) -> str:
+    output, baseline = head.output, head.output.baseline
+    constants = [
+        f"inline constexpr double scale = {output.scale!r}, max_exponent = {MAX_EXPONENT};",
+        cpp.array("double", "offsets", np.broadcast_to(output.offsets, width)),
+        cpp.flag("is_logarithm", output.exponential),
+        f"inline constexpr Link link = Link::{output.link};",
+        f"inline constexpr int baseline_input = {baseline.input if baseline else -1};",
+        f"inline constexpr double slope = {baseline.slope if baseline else 0!r};",
+        f"inline constexpr double intercept = {baseline.intercept if baseline else 1!r};",
+        cpp.array("double", "knots", np.array(output.knots or [0.0])),
+        cpp.array("double", "shifts", np.array(output.shifts or [0.0])),
+    ]
+    return _frame("head.hpp").substitute(
+        name=name, n_outputs=width, constants="\n".join(constants), forward=head.predictor.cpp()
+    )
+
+
+def _frame(name: str) -> Template:
+    return cpp.template("recolab.codegen", f"templates/{name}")
+
+
+def _cut(bundle: Bundle) -> str:
+    """Just below the working point, so that the scores which lie on it pass in any precision."""
+    cut = bundle.working_point or 0.0
+    if bundle.card.output.needs_doubles:
+        return repr(cut)
+    return cpp.number(
+        float(np.nextafter(np.float32(cut), -np.inf) if float(np.float32(cut)) > cut else cut)
+    )

@@ -1,0 +1,72 @@
+"""From a problem to a checked head, whatever the family."""
+
+import time
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+
+from recolab.config.family import FAMILIES, Family
+from recolab.config.schema import Target
+from recolab.models.bundle import Head
+from recolab.models.predictor import Fitted
+from recolab.runtime.errors import RecolabError
+from recolab.runtime.report import Report
+from recolab.tasks.problem import Problem, Reporter
+from recolab.tasks.task import Task
+
+CHECKED_ROWS = 500
+TOLERANCE = 2e-4
+SMALLEST_RESIDUALS = 0.05
+
+
+def fit_head(
+    model: Family,
+    task: Task,
+    problem: Problem,
+    target: Target,
+    seed: int,
+    report: Reporter | None = None,
+) -> tuple[Head, Report]:
+    # Each trainer's library takes seconds to import, so only the one in use is.
+    trainer = import_module(f"recolab.models.{FAMILIES[model.kind][0]}.trainer")
+    started = time.perf_counter()
+    fitted: Fitted = trainer.train(model, problem, seed, report or (lambda step, loss: None))
+    seconds, holdout = time.perf_counter() - started, problem.holdout.index
+    _check(fitted, problem.table.inputs[holdout[:: 1 + len(holdout) // CHECKED_ROWS]])
+    output = task.calibrated(problem, fitted.output or problem.output, fitted.predictor, target)
+    return Head(fitted.predictor, output), Report(
+        fitted.metrics | {"fit_seconds": seconds}, fitted.series
+    )
+
+
+def fit_error_head(
+    model: Family, task: Task, problem: Problem, head: Head, seed: int
+) -> tuple[Head, Report]:
+    """A model of its own, so that the value stays as it is.
+
+    It learns the squared residual on a logarithmic scale, whose calibration on the hold-out makes
+    the prediction that square's mean.
+    """
+    table, rows = problem.table, (problem.train.index, problem.holdout.index)
+    squares = np.zeros(len(table.target))
+    for part in np.array_split(known := np.concatenate(rows), 1 + len(known) // 200_000):
+        squares[part] = (head(table.inputs[part])[:, 0] - table.target[part]) ** 2
+    # The logarithm of a chance hit would be a huge outlier.
+    floor = max(
+        np.quantile(squares[known], SMALLEST_RESIDUALS), 1e-12 * squares[known].mean(), 1e-300
+    )
+    settings = Target(scale="log")
+    errors = task.problem(replace(table, target=squares.clip(floor)), settings, *rows)
+    (predictor, output), report = fit_head(model, task, errors, settings, seed)
+    return Head(predictor, output.square_root()), report
+
+
+def _check(fitted: Fitted, inputs: np.ndarray) -> None:
+    ours, theirs = fitted.predictor(inputs), fitted.reference(inputs)
+    is_gap = np.isnan(inputs).any(axis=1, keepdims=True) & np.isnan(ours) & np.isnan(theirs)
+    difference = np.abs(np.where(is_gap, 0, ours - theirs)).max()
+    if not difference <= TOLERANCE * (1 + np.abs(np.nan_to_num(theirs)).max()):
+        raise RecolabError(
+            f"The stored model differs from the trained one by {difference:.3g}; it was not kept."
+        )

@@ -1,0 +1,1 @@
+"""TMVA's other classic methods, through scikit-learn."""

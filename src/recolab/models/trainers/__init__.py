@@ -1,1 +1,0 @@
-"""One module per kind of model, each with `train(settings, problem, seed, report)`."""

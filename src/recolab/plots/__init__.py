@@ -1,0 +1,1 @@
+"""Figures. They are made without pyplot, so none is global."""

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, atomic files, notes, threads and typed settings."""

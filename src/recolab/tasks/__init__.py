@@ -1,0 +1,1 @@
+"""Regression and classification: the encoding, loss, metrics and plots of each."""

@@ -1,0 +1,1 @@
+"""One verb a file. `train` is the first to read."""

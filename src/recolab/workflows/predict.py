@@ -1,0 +1,214 @@
+"""Applying a bundle to files of any length, as tables or straight from hits."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recolab.backends.backend import Backend, in_process
+from recolab.data.dataset import Dataset, Detector
+from recolab.data.extraction import check_same_extractor, hit_chunks, recorded_extractor
+from recolab.data.formulas.scope import Scope
+from recolab.data.sample_files import event_id_of
+from recolab.data.shards import Shard, produce, ranges
+from recolab.data.splits import TEST, TRAIN, VALIDATION, event_keys, mix
+from recolab.io.friends import is_tree_name
+from recolab.io.location import Location, expand, state_of
+from recolab.io.opening import open_sources, with_rows
+from recolab.io.source import NoSuchTree, Source
+from recolab.io.writers import check_format, write_table
+from recolab.models.bundle import Bundle
+from recolab.runtime.errors import InputError, unknown
+from recolab.runtime.files import digest
+from recolab.runtime.settings import checked
+
+ROWS_PER_SHARD = 2_000_000
+SPLIT = "\0split"
+NO_RECORD = "This model, of format 1, has no record of the rows that it was trained on."
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read the files that a model is applied to."""
+
+    tree: str | None = None
+    decimal: str | None = None
+    geometry: Path | None = None
+    config_dirs: Sequence[Path] = ()
+    friends: Sequence[str] = ()
+
+    def friends_for(self, dataset: Dataset, paths: Sequence[Location]) -> list[str]:
+        """By default the training's friend trees and, for its own files, its friend files."""
+        if self.friends or not dataset.friends:
+            return list(self.friends)
+        with suppress(InputError):
+            if [*map(state_of, expand(dataset.path + dataset.test_path))] == [
+                *map(state_of, paths)
+            ]:
+                return dataset.friends
+        return list(filter(is_tree_name, dataset.friends))
+
+
+@dataclass
+class Counts:
+    """`lost` rows are NaN. The model learnt from `trained` rows and stopped on `validated` ones."""
+
+    rows: int = 0
+    lost: int = 0
+    trained: int = 0
+    validated: int = 0
+
+
+def detector_for(bundle: Bundle, source: Source, reading: Reading) -> Detector | None:
+    """The model's own extractor if the file holds hits, or None if it holds the model's inputs."""
+    expected = bundle.card.extractor
+    if expected is None:
+        return None
+    if all(name in source.schema for name in bundle.card.sources):
+        check_same_extractor(expected, recorded_extractor(source) or expected, str(source))
+        return None
+    from recolab.config.composer import Composer
+
+    base = Composer(reading.config_dirs).detector(expected["name"])
+    geometry = {"geometry": str(reading.geometry)} if reading.geometry else {}
+    detector = checked(type(base), base.model_dump() | expected["settings"] | geometry)
+    if not detector.hit_columns(source.schema.names()):
+        made_with = (recorded_extractor(source) or expected)["settings"]
+        changes = [f"{k}={v}" for k, v in expected["settings"].items() if made_with.get(k) != v]
+        if changes:
+            raise InputError(
+                f"{source} lacks some of the model's inputs. Give the hits, or extract the "
+                f"features with {' '.join(changes)}."
+            )
+        return None
+    check_same_extractor(expected, detector.extractor(), str(source))
+    return detector
+
+
+def predict_files(
+    bundle: Bundle,
+    paths: Sequence[Location],
+    output: Path,
+    reading: Reading,
+    keep: Sequence[str] | None = None,
+    name: str = "prediction",
+    backend: Backend = in_process,
+    shard_size: int | None = None,
+) -> Counts:
+    """Write every row with its prediction."""
+    check_format(output)
+    names = [column.replace("prediction", name, 1) for column in bundle.card.output_names]
+    shards, sources = [], _opened(bundle, paths, reading, keep or ())
+    for source in sources:
+        detector = detector_for(bundle, source, reading)
+        source.keep_padding(set(bundle.card.dataset.targets) - set(bundle.card.sources))
+        ids = _id_sources(bundle, source)
+        kept = None if keep is None else [n for name in keep for n in _fields(name, source)]
+        columns = None if kept is None else [*kept, *bundle.card.sources, *ids]
+        chunks = (
+            partial(hit_chunks, detector, source) if detector else partial(source.chunks, columns)
+        )
+        step = shard_size or (detector.events_per_shard if detector else ROWS_PER_SHARD)
+        for start, stop in ranges(source, detector, step):
+            transform = _Predicting(bundle, detector, kept, names, str(source), start)
+            shards.append(Shard(partial(chunks, start, stop), stop - start, transform))
+    counts = Counts()
+
+    def write(chunks: Iterator[pl.DataFrame]) -> None:
+        write_table(_counted(chunks, names[0], counts), output)
+
+    # A run id names one model; without one, no earlier shard is trusted.
+    model = bundle.card.run_id or uuid.uuid4().hex
+    key = digest(model, [source.state() for source in sources], reading, keep, names, shard_size)
+    produce("Predicting", shards, key, output, write, backend)
+    return counts
+
+
+def _opened(
+    bundle: Bundle, paths: Sequence[Location], reading: Reading, keep: Sequence[str]
+) -> list[Source]:
+    dataset, asked = bundle.card.dataset, [*bundle.card.sources, *keep]
+    friends = reading.friends_for(dataset, paths)
+    opener = partial(open_sources, paths, friends=friends, decimal=reading.decimal, spellings=asked)
+    try:
+        return with_rows(opener(tree=reading.tree or dataset.tree))
+    except NoSuchTree:  # the training's tree is only a first choice
+        return with_rows(opener(tree=reading.tree))
+
+
+def _fields(name: str, source: Source) -> list[str]:
+    """A record's name stands for its fields."""
+    fields = [column for column in source.schema if column.startswith(f"{name}.")]
+    return fields if fields and name not in source.schema else [name]
+
+
+def seen_rows(bundle: Bundle, counts: Counts) -> str:
+    if bundle.seen is None:
+        return NO_RECORD
+    if not counts.trained + counts.validated:
+        return "The model was trained on none of them."
+    return (
+        f"The model was trained on {counts.trained:,} of them, whose predictions are too good, "
+        f"and validated on {counts.validated:,}."
+    )
+
+
+@dataclass
+class _Predicting:
+    """For one shard's chunks, in order. `entry` is the next one's first row in its file."""
+
+    bundle: Bundle
+    detector: Detector | None
+    keep: Sequence[str] | None
+    names: list[str]
+    where: str
+    entry: int
+
+    def __call__(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        table = self.detector.extract(chunk) if self.detector else chunk
+        inputs = self.bundle.matrix(table, self.where)
+        values = self.bundle.predict_matrix(inputs).reshape(len(table), len(self.names))
+        for column in self.keep or ():
+            if column not in table:
+                raise unknown("column", column, table.columns, self.where)
+        kept = table.get_columns() if self.keep is None else [table[name] for name in self.keep]
+        if any(column.name in self.names for column in kept):
+            raise InputError(
+                f"{self.where} has a column {self.names[0]!r} already. "
+                "Name the new one with --column."
+            )
+        split = np.full(len(table), TEST, np.int8)
+        if seen := self.bundle.seen:
+            split = seen.splits(inputs, self._places(table))
+        self.entry += len(table)
+        return pl.DataFrame([*kept, *map(pl.Series, self.names, values.T), pl.Series(SPLIT, split)])
+
+    def _places(self, table: pl.DataFrame) -> np.ndarray:
+        dataset = self.bundle.card.dataset
+        with suppress(InputError):  # predicting needs no event id
+            if names := event_id_of(dataset, table.schema):
+                columns = Scope(table.schema, dataset.derived, self.where).on(table)
+                return event_keys(pl.DataFrame({n: columns.column(n) for n in names}), self.where)
+        return mix(np.arange(self.entry, self.entry + len(table)), 0)
+
+
+def _id_sources(bundle: Bundle, source: Source) -> list[str]:
+    dataset = bundle.card.dataset
+    with suppress(InputError):
+        scope = Scope(source.schema, dataset.derived, str(source))
+        return scope.sources(event_id_of(dataset, source.schema))
+    return []
+
+
+def _counted(chunks: Iterator[pl.DataFrame], column: str, counts: Counts) -> Iterator[pl.DataFrame]:
+    for chunk in chunks:
+        counts.rows += len(chunk)
+        counts.lost += int(chunk[column].is_nan().sum())
+        counts.trained += int((chunk[SPLIT] == TRAIN).sum())
+        counts.validated += int((chunk[SPLIT] == VALIDATION).sum())
+        yield chunk.drop(SPLIT)
