@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+OVER_FOLDS = ("_mean", "_std")
+
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
     from rich.console import Console
@@ -30,13 +32,15 @@ def print_json(value: Any) -> None:
     print(json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None), indent=1))
 
 
-def with_error(metrics: Mapping[str, float], name: str) -> str:
-    """The value to the second digit of its error.
+def with_error(
+    metrics: Mapping[str, float], name: str, parts: tuple[str, str] = ("", "_error")
+) -> str:
+    """The value to the second digit of its error. `parts` end the names of the two.
 
     >>> with_error({"auc": 0.77123, "auc_error": 0.0086}, "auc")
     '0.7712 ± 0.0086'
     """
-    value, error = metrics.get(name, math.nan), metrics.get(f"{name}_error", math.nan)
+    value, error = (metrics.get(name + part, math.nan) for part in parts)
     if not math.isfinite(value):
         return "-"
     if not 1e-7 < error < 1e7:

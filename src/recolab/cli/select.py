@@ -1,4 +1,4 @@
-from recolab.cli.display import print_table, with_error
+from recolab.cli.display import OVER_FOLDS, print_table, with_error
 from recolab.cli.options import ConfigDirs, Force, Overrides
 
 
@@ -15,9 +15,7 @@ def select(
     rows = [
         [
             step["feature"],
-            with_error(
-                {metric: step[f"{metric}_mean"], f"{metric}_error": step[f"{metric}_std"]}, metric
-            ),
+            with_error(step, metric, OVER_FOLDS),
         ]
         for step in [*found.steps.rows(named=True), {"feature": "(all)"} | found.everything]
     ]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from recolab.cli.display import print_table, with_error
+from recolab.cli.display import OVER_FOLDS, print_table, with_error
 from recolab.cli.options import ConfigDirs, Overrides
 
 
@@ -50,12 +50,10 @@ def _show(run_ids: list[str]) -> None:
         for name in json.loads(run.tags.get(Tag.HEADLINE, "[]")):
             if f"val/{name}" not in metrics and f"test/{name}" not in metrics:
                 continue
-            folds = {
-                name: metrics.get(f"cv/{name}_mean", float("nan")),
-                f"{name}_error": metrics.get(f"cv/{name}_std", 0),
-            }
             cells = [with_error(metrics, f"{split}/{name}") for split in ("val", "test", *unseen)]
-            rows.append([name, *cells, *[with_error(folds, name)] * has_folds])
+            rows.append(
+                [name, *cells, *[with_error(metrics, f"cv/{name}", OVER_FOLDS)] * has_folds]
+            )
         print_table(
             ["metric", "val", "test", *unseen, *["folds"] * has_folds],
             rows,

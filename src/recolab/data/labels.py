@@ -77,6 +77,11 @@ def class_indices(labels: pl.Series, classes: list[str], dataset: Dataset) -> np
     return labels.replace_strict(indices, return_dtype=pl.Float64).to_numpy()
 
 
+def target_values(target: pl.Series, classes: list[str], dataset: Dataset) -> np.ndarray:
+    """As a table holds them: each label's index among the classes, or without any the number."""
+    return class_indices(target, classes, dataset) if classes else target.to_numpy()
+
+
 def _class_names(labels: pl.Series, case: str | None) -> list[str]:
     found = labels.unique().sort().to_list()
     if case == "keep":

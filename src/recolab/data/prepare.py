@@ -12,7 +12,7 @@ from recolab.data.blocks import find_blocks
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, recorded_extractor
 from recolab.data.inputs import choose_inputs, input_sources, matches
-from recolab.data.labels import MAX_CLASSES, class_indices, find_classes
+from recolab.data.labels import MAX_CLASSES, find_classes, target_values
 from recolab.data.leaks import refuse_leaks
 from recolab.data.loading import load
 from recolab.data.sample_files import SampleFile, open_sample_files, target_keys, task_of
@@ -56,7 +56,7 @@ def prepare(
         features=features,
         inputs=loaded.inputs,
         origins=loaded.origins,
-        target=class_indices(labels, classes, dataset) if classes else labels.to_numpy(),
+        target=target_values(labels, classes, dataset),
         targets={name: keys[key].to_numpy() for name, key in target_keys(dataset).items()},
         weight=keys["weight"].to_numpy(),
         training_weight=(keys["weight"] * keys["training_weight"]).to_numpy(),

@@ -8,10 +8,11 @@ import numpy as np
 
 from recolab.config.family import FAMILIES, Family
 from recolab.config.schema import Target
-from recolab.models.bundle import Head
+from recolab.models.bundle import ROWS_PER_CALL, Head
 from recolab.models.predictor import Fitted
 from recolab.runtime.errors import RecolabError
 from recolab.runtime.report import Report
+from recolab.tasks.calibration import fit_error_calibration
 from recolab.tasks.problem import Problem, Reporter
 from recolab.tasks.task import Task
 
@@ -45,21 +46,23 @@ def fit_error_head(
 ) -> tuple[Head, Report]:
     """A model of its own, so that the value stays as it is.
 
-    It learns the squared residual on a logarithmic scale, whose calibration on the hold-out makes
-    the prediction that square's mean.
+    It learns the logarithm of the residual's size, and is scaled on the hold-out.
     """
-    table, rows = problem.table, (problem.train.index, problem.holdout.index)
-    squares = np.zeros(len(table.target))
-    for part in np.array_split(known := np.concatenate(rows), 1 + len(known) // 200_000):
-        squares[part] = (head(table.inputs[part])[:, 0] - table.target[part]) ** 2
+    table, train, holdout = problem.table, problem.train.index, problem.holdout.index
+    misses = np.zeros(len(table.target))
+    for part in np.array_split(known := np.r_[train, holdout], 1 + len(known) // ROWS_PER_CALL):
+        misses[part] = np.abs(head(table.inputs[part])[:, 0] - table.target[part])
     # The logarithm of a chance hit would be a huge outlier.
-    floor = max(
-        np.quantile(squares[known], SMALLEST_RESIDUALS), 1e-12 * squares[known].mean(), 1e-300
-    )
+    floor = max(np.quantile(misses[known], SMALLEST_RESIDUALS), 1e-6 * misses[known].mean(), 1e-300)
     settings = Target(scale="log")
-    errors = task.problem(replace(table, target=squares.clip(floor)), settings, *rows)
-    (predictor, output), report = fit_head(model, task, errors, settings, seed)
-    return Head(predictor, output.square_root()), report
+    sizes = task.problem(replace(table, target=misses.clip(floor)), settings, train, holdout)
+    (predictor, _), report = fit_head(model, task, sizes, settings, seed)
+    logarithm = Head(predictor, sizes.output.model_copy(update={"exponential": False}))
+    found = logarithm(table.inputs[holdout])[:, 0]
+    knots, shifts = fit_error_calibration(misses[holdout], found, table.weight[holdout])
+    return Head(
+        predictor, sizes.output.model_copy(update={"knots": knots, "shifts": shifts})
+    ), report
 
 
 def _check(fitted: Fitted, inputs: np.ndarray) -> None:

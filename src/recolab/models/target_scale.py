@@ -6,11 +6,10 @@ import numpy as np
 
 from recolab.config.schema import Config, Target
 from recolab.data.table import Table
-from recolab.data.targets import is_wide
-from recolab.metrics.question import Question
 from recolab.models.heads import fit_head
 from recolab.models.trees.settings import Trees
-from recolab.tasks.regression import Regression
+from recolab.tasks.choice import task_on
+from recolab.tasks.task import Task
 
 PROBE = Trees(max_depth=5, learning_rate=0.3, n_estimators=60, patience=5, device="cpu")
 PROBE_ROWS = 10_000
@@ -22,13 +21,15 @@ def scaled_target(config: Config, table: Table) -> Target:
     settings = config.target
     if settings.scale != "auto":
         return settings
-    if table not in _decided and not (table.classes or settings.ratio_to):
-        _decided[table] = is_wide(table.target[table.rows("train")]) and _is_relative(table)
+    if table not in _decided and not settings.ratio_to:
+        task = task_on(config, table)
+        may_suit = task.may_suit_logarithm(table.target[table.rows("train")])
+        _decided[table] = may_suit and _is_relative(task, table)
     is_log = not settings.ratio_to and _decided.get(table, False)
     return settings.model_copy(update={"scale": "log" if is_log else "linear"})
 
 
-def _is_relative(table: Table) -> bool:
+def _is_relative(task: Task, table: Table) -> bool:
     """Whether a quick model's errors grow with the target, by Box and Cox's likelihood.
 
     A position that runs from 0 spans decades too, but has the same error everywhere.
@@ -36,7 +37,7 @@ def _is_relative(table: Table) -> bool:
     train, holdout = (
         rows[:: 1 + len(rows) // PROBE_ROWS] for rows in map(table.rows, ("train", "val"))
     )
-    task, settings = Regression(Question(dataset=table.dataset)), Target(scale="log")
+    settings = Target(scale="log")
     head, _ = fit_head(PROBE, task, task.problem(table, settings, train, holdout), settings, 0)
     holdout = holdout[table.target[holdout] > 0]
     target, predicted = table.target[holdout], head(table.inputs[holdout])[:, 0]

@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from recolab.metrics.scores import ONE_SIGMA, rmse, weighted_quantile
+
 MIN_ROWS_PER_KNOT = 30
 KNOT_GROWTH = 3.0
 EVEN_SEGMENTS = 4
 ROWS_PER_LOG_KNOT = 300
 MAX_LOG_KNOTS = 10
+ROWS_PER_ERROR_KNOT = 600
+MAX_WIDTH_RATIO = 2.0  # a few wild events must not inflate all other errors
 
 
 def target_range(target: np.ndarray) -> tuple[float, float]:
@@ -33,6 +37,26 @@ def fit_log_calibration(
         ratio = np.exp(residual.clip(max=centre + 2 * (high - low)))
         mean = (ratio @ weight[rows]) / total if (total := weight[rows].sum()) > 0 else 0
         shifts[float(np.median(logarithm[rows]))] = float(np.log(mean)) if mean > 0 else 0.0
+    return list(shifts), list(shifts.values())
+
+
+def fit_error_calibration(
+    miss: np.ndarray, logarithm: np.ndarray, weight: np.ndarray
+) -> tuple[list[float], list[float]]:
+    """Knots and shifts of an error's logarithm, which make the pulls a unit Gaussian at every size.
+
+    With tails, a width of 1 and a coverage of 68% ask for different scales. This takes the middle.
+    """
+    count = int(np.clip(len(miss) // ROWS_PER_ERROR_KNOT, 1, MAX_LOG_KNOTS))
+    shifts = {}
+    for rows in np.array_split(np.argsort(logarithm, kind="stable"), count):
+        pulls, sizes = np.abs(miss[rows]) / np.exp(logarithm[rows]), np.abs(weight[rows])
+        core, width = (
+            weighted_quantile(pulls, sizes, ONE_SIGMA)[0],
+            rmse(pulls, np.zeros(1), sizes)[0],
+        )
+        scale = np.sqrt(core * min(width, MAX_WIDTH_RATIO * core))
+        shifts[float(np.median(logarithm[rows]))] = float(np.log(scale)) if scale > 0 else 0.0
     return list(shifts), list(shifts.values())
 
 

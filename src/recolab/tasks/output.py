@@ -52,14 +52,6 @@ class Output(Settings):
             values += np.interp(values, self.knots, self.shifts)
         return np.exp(np.minimum(values, MAX_EXPONENT)) if self.exponential else values
 
-    def square_root(self) -> "Output":
-        """Of an `exponential` result."""
-        halves = {
-            name: (np.array(getattr(self, name)) / 2).tolist()
-            for name in ("scale", "offset", "knots", "shifts")
-        }
-        return self.model_copy(update=halves)
-
     @property
     def offsets(self) -> np.ndarray:
         return np.add(self.class_shifts or 0.0, self.offset)

@@ -144,6 +144,9 @@ class Regression(Task):
         )
         return Report({overtraining.METRIC: found})
 
+    def may_suit_logarithm(self, target: np.ndarray) -> bool:
+        return is_wide(target)
+
     def unseen_values(self, table: Table) -> np.ndarray | None:
         """Every third value but the ends, since no model can be asked to know what lies beyond."""
         values, counts = np.unique(table.target[table.known], return_counts=True)

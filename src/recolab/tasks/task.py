@@ -77,6 +77,9 @@ class Task(ABC):
         """They guide choices, so they use validation rows."""
         return Report()
 
+    def may_suit_logarithm(self, target: np.ndarray) -> bool:
+        return False
+
     def unseen_values(self, table: Table) -> np.ndarray | None:
         """Rows to hold out whole, where a model could get by on knowing the few targets."""
         return None

@@ -8,7 +8,7 @@ import polars as pl
 
 from recolab.config.composer import Composer
 from recolab.data.dataset import Dataset, Detector
-from recolab.data.labels import class_indices
+from recolab.data.labels import target_values
 from recolab.data.sample_files import open_sample_files
 from recolab.metrics.predictions import Predictions
 from recolab.metrics.question import Question
@@ -61,9 +61,7 @@ def rescored(champion: Run, candidate: Run, composer: Composer) -> Predictions:
         keys.with_row_index(), "row", "left", maintain_order="left"
     )
     target = found["target"].drop_nulls()
-    targets = (
-        class_indices(target, tested.classes, dataset) if tested.classes else target.to_numpy()
-    )
+    targets = target_values(target, tested.classes, dataset)
     if not np.array_equal(targets, tested.target):
         raise InputError("Its files no longer give the rows that it was tested on. Train it again.")
     if bundle.seen is None:

@@ -92,7 +92,7 @@ class Learner(lightning.LightningModule):
             history.best_epoch, history.best_state = epoch, copy.deepcopy(self.judged.state_dict())
         history.losses.append(loss)
         history.seconds += time.perf_counter() - started
-        self.log(MONITORED, torch.tensor(loss, dtype=torch.float64))
+        self.trainer.callback_metrics[MONITORED] = torch.tensor(loss, dtype=torch.float64)
 
     @torch.no_grad()
     def _holdout_loss(self) -> float:
@@ -106,7 +106,9 @@ class Learner(lightning.LightningModule):
         optimizer, schedule = self.optimizers(use_pl_optimizer=False), self.lr_schedulers()
         random, size = np.random.default_rng([self.seed, epoch]), self.batch_size
         order = torch.from_numpy(random.permutation(len(self.x))[: self.epoch_rows])
-        torch.manual_seed(int(random.integers(2**63)))  # for dropout, alike after an interrupt
+        # For dropout, alike after an interrupt. Seeding every device would cost a small epoch.
+        seed = torch.cuda.manual_seed if self.on_gpu else torch.default_generator.manual_seed
+        seed(int(random.integers(2**63)))
         step, total = 0, torch.zeros((), device=self.device)
         for rows in order.to(self.device).split(size * max(1, ROWS_PER_GATHER // size)):
             gathered = (
