@@ -48,9 +48,8 @@ def read_leaf_list(branch: Any, start: int, stop: int) -> ak.Array:
                 position += 4 * is_long
         elif counter is not None:
             key = counter.member("fName")
-            counts = np.array(
-                fields[key] if key in fields else _outside(branch, counter, start, stop), np.int64
-            )
+            given = fields[key] if key in fields else _outside(branch, counter, start, stop)
+            counts = np.asarray(given).astype(np.int64)
         sizes = counts * dtype.itemsize
         places = np.repeat(position - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
         values, position = _native(np.frombuffer(data[places].tobytes(), dtype)), position + sizes
