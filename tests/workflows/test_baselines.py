@@ -77,6 +77,7 @@ def test_memorised_positions_show_and_do_not_win(project, cli):
     best, other = compared(cli)[:2]
     assert best["run_id"] == linear.run_id and other["against_best"]["beyond_noise"]
     assert linear.predictions("val")["target"].n_unique() == 8 and best["value"] < 0.4
+    cli("promote", linear.run_id, "--name", "m")
 
 
 def test_the_published_tables(reference, project, cli):

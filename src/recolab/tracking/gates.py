@@ -58,6 +58,8 @@ def _beats_constant(run: Run) -> Verdict:
     """On both splits, which luck does once in a thousand times. Outliers can drown one metric."""
     judged = {split: run.judged(split) for split in ("val", "test")}
     task = task_for(judged["test"].question)
+    if "dataset.split_by" in run.params:  # its test rows may have one target, which a constant hits
+        del judged["test"]
     metrics, ranked_by = metrics_of(task, {}), run.tags[Tag.METRIC]
     for name in dict.fromkeys([ranked_by, *{"rmse"} & metrics.keys()]):
         found = {
@@ -102,7 +104,8 @@ def _against(run: Run, champion: Run, name: str, rescore: Rescorer, composer: Co
         metric = metric_of(run, name, ours, composer)
         found = paired(metric, ours, theirs) if metric else None
     except InputError as error:
-        if not same_rows(run, champion, "test") or not is_measured(champion, f"test/{name}"):
+        is_same = same_rows(run, champion, "test") and False not in inputs_agree(champion, run)
+        if not (is_same and is_measured(champion, f"test/{name}")):
             return Verdict(gate, False, str(error))
         found = difference(run, champion, f"test/{name}", composer)
     if found is None:
