@@ -57,5 +57,5 @@ def test_train_works_outside_the_checkout(here, origin):
     assert "a_tilde" in output_of(*train)
     again = output_of(*train)
     assert "[cache] data loaded" in again and "[cache] data saved" not in again
-    for shipped in "export/templates/model.hpp", "detectors/gluex/sample/omega.parquet":
+    for shipped in "codegen/templates/model.hpp", "detectors/gluex/sample/omega.parquet":
         assert (installed / shipped).exists()
