@@ -24,9 +24,11 @@ def common_rows(first: Predictions, second: Predictions) -> tuple[Predictions, P
     return replace(first, frame=one), replace(second, frame=other)
 
 
-def paired(metric: Metric, first: Predictions, second: Predictions) -> Difference:
+def paired(
+    metric: Metric, first: Predictions, second: Predictions, replicas: int | None = None
+) -> Difference:
     events = first.frame["event"].to_numpy()
-    difference = paired_difference(metric.scorer(first), metric.scorer(second), events)
+    difference = paired_difference(metric.scorer(first), metric.scorer(second), events, replicas)
     # Resampling a handful of rows cannot show how much others would differ.
     if np.unique(strata(first.target, first.classes), return_counts=True)[1].min() < FEW_ROWS:
         own = max(metric.measure(judged)[1] or 0 for judged in (first, second))

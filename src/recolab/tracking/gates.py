@@ -18,6 +18,7 @@ from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
 MIN_COMPARED_ROWS = 50
+REPLICAS = 50  # against a constant, where the answer is rarely close
 
 Rescorer = Callable[[Run, Run], Predictions]
 """A champion's predictions for those of a candidate's test rows that it has not learnt from."""
@@ -63,7 +64,7 @@ def _beats_constant(run: Run) -> Verdict:
     metrics, ranked_by = metrics_of(task, {}), run.tags[Tag.METRIC]
     for name in dict.fromkeys([ranked_by, *{"rmse"} & metrics.keys()]):
         found = {
-            split: paired(metrics[name], one, one.with_outputs(task.constant(name, one)))
+            split: paired(metrics[name], one, one.with_outputs(task.constant(name, one)), REPLICAS)
             for split, one in judged.items()
         }
         if passed := all(
