@@ -1,7 +1,5 @@
 """The Python interface. Functions import what they need, so `import recolab` is instant."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path

@@ -29,7 +29,7 @@ def trained(tmp_path_factory, empty_store):
         changes = {
             "other": ["dataset.split_seed=1"],
             "good": [],
-            "equal": ["seed=1"],
+            "equal": ["seed=2"],
             "poor": ["features.columns=[charge]"],
         }
         return folder, {name: recolab.train(*GOOD, *more).run_id for name, more in changes.items()}

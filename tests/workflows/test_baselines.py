@@ -35,7 +35,7 @@ def test_linear_equals_scikit_learns(tmp_path):
     frame, model = toy(), {"kind": "linear", "l2": 0}
     for make, columns, peer in [
         (regression_table, ["charge", "radius"], LinearRegression()),
-        (classification_table, ["width", "depth"], LogisticRegression(C=1e9, tol=1e-8)),
+        (classification_table, ["width", "depth"], LogisticRegression(alpha=1e-12, tol=1e-8)),
     ]:
         table = make(
             frame, tmp_path, columns, weight=None if make is classification_table else "1 + radius"

@@ -19,7 +19,7 @@ class Place:
     fields: tuple[str, ...] = ()
     position: int | None = None
     kind: str = ""
-    levels: "Place | None" = None
+    levels: Place | None = None
 
 
 Columns = dict[str, Place | str]

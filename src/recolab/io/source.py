@@ -86,7 +86,7 @@ class Source(ABC):
         """Changes whenever the table may have."""
         return [self.tree, state_of(self.path)]
 
-    def friends(self) -> list["Friend"]:
+    def friends(self) -> list[Friend]:
         """Those that the table itself declares."""
         return []
 
@@ -156,7 +156,7 @@ def reading(path: Location) -> Iterator[None]:
     """Name the file in whatever a format's library raises over it."""
     try:
         yield
-    except (RecolabError, MemoryError):
+    except RecolabError, MemoryError:
         raise
     except UnicodeDecodeError as error:
         raise InputError(

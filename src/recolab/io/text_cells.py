@@ -26,7 +26,7 @@ class CellCounts:
     decimal_commas: int = 0
     padded: int = 0
 
-    def __add__(self, other: "CellCounts") -> "CellCounts":
+    def __add__(self, other: CellCounts) -> CellCounts:
         return CellCounts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     @property

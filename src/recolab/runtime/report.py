@@ -1,7 +1,5 @@
 """What an evaluation or a detector's study hands back."""
 
-from __future__ import annotations
-
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,7 @@
 """The base of every typed schema for `conf/`, and errors that name the key at fault."""
 
 import difflib
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -16,10 +16,7 @@ class Settings(BaseModel):
     )
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def checked(schema: type[S], values: Any, prefix: str = "") -> S:
+def checked[S: Settings](schema: type[S], values: Any, prefix: str = "") -> S:
     try:
         return schema.model_validate(values)
     except ValidationError as error:

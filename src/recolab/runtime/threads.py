@@ -7,9 +7,6 @@ which numba's own threading layers are not.
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 def thread_count() -> int:
@@ -20,7 +17,7 @@ def thread_count() -> int:
     return max(1, min(cores, int(limit))) if limit.isdigit() else cores
 
 
-def map_ranges(work: Callable[[int, int], T], count: int, grain: int = 1) -> list[T]:
+def map_ranges[T](work: Callable[[int, int], T], count: int, grain: int = 1) -> list[T]:
     """Call `work(start, stop)` on consecutive ranges that cover `count` items, one per thread.
 
     No thread is started for fewer than `grain` items.
@@ -33,7 +30,7 @@ def map_ranges(work: Callable[[int, int], T], count: int, grain: int = 1) -> lis
         return list(pool.map(work, edges[:-1], edges[1:]))
 
 
-def in_step(streams: Sequence[Iterator[T]]) -> Iterator[list[T]]:
+def in_step[T](streams: Sequence[Iterator[T]]) -> Iterator[list[T]]:
     """The next item of each stream that has one, while threads work on the ones after those."""
     with ThreadPoolExecutor(thread_count()) as pool:
         ahead = [pool.submit(next, stream, None) for stream in streams]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from mlflow import MlflowClient
@@ -21,8 +21,6 @@ from recolab.tracking.store import connected, is_absent, search
 
 if TYPE_CHECKING:
     from recolab.models.bundle import Bundle
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +63,7 @@ class Run:
         return self.state == "finished" and self.tags.get(Tag.KIND) == "model"
 
     @cached_property
-    def bundle(self) -> "Bundle":
+    def bundle(self) -> Bundle:
         from recolab.models.storage import load_bundle
 
         return self.read(BUNDLE_ARTIFACT, load_bundle)
@@ -78,7 +76,7 @@ class Run:
         card = self.read(f"{BUNDLE_ARTIFACT}/{CARD}", lambda path: load_card(path.parent))
         return Predictions(self.predictions(split), card)
 
-    def read(self, artifact: str, reader: Callable[[Path], T]) -> T:
+    def read[T](self, artifact: str, reader: Callable[[Path], T]) -> T:
         if not self.has_model:
             kind = self.tags.get(Tag.KIND, "run")
             raise InputError(f"The run {self.run_id} is a {self.state} {kind} and has no model.")

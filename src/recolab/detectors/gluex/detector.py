@@ -1,7 +1,5 @@
 """GlueX's forward calorimeter as a dataset of showers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal

@@ -1,7 +1,5 @@
 """The keys of `conf/dataset/juno.yaml`, and the hooks by which the platform reaches JUNO."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Where the PMTs are: read from a file, or the simulator's own layout."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass

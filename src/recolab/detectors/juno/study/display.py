@@ -1,7 +1,5 @@
 """One event's charges and first-hit times, on a map of the sphere."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 from matplotlib.colors import LogNorm, Normalize

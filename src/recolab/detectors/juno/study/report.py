@@ -1,7 +1,5 @@
 """The paper's studies, made on every run. Each is left out if the files lack its columns."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import polars as pl
