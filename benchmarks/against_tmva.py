@@ -69,7 +69,7 @@ with scratch():
         for model in "bdt", "mlp":
             table, fitted = ours(f"model={model}", f"dataset.split_seed={split}")
             test = table.rows("test")
-            scores = fitted.bundle.predict_matrix(table.inputs[test])
+            scores = fitted.bundle.predict_rows(table, test)
             found.setdefault(model, []).append(
                 (auc(table.target[test], scores), fitted.report.metrics["fit_seconds"])
             )

@@ -34,7 +34,7 @@ def main():
         overrides = ["dataset=gluex", f"features={arguments.features}", f"model={model}"]
         table = tables.of(config := Composer().config(overrides))
         test, fitted = table.rows("test"), fit(config, plain_split(config, table))
-        scores = fitted.bundle.predict_matrix(table.inputs[test])
+        scores = fitted.bundle.predict_rows(table, test)
         results[model] = scores, fitted.report.metrics["fit_seconds"]
 
     inputs, rows = np.nan_to_num(table.inputs), np.r_[table.rows("train"), table.rows("val")]

@@ -74,8 +74,8 @@ def ours(overrides, folds):
     def train(rows, judged):
         stops = uniform(omega.event[rows], "benchmark hold-out") < 0.1
         fitted = fit(config, Fold.of(config, omega, rows[~stops], rows[stops], rows[stops]))
-        inputs = (table.inputs[part] for table, part in zip((omega, mixed), judged, strict=True))
-        return [*map(fitted.bundle.predict_matrix, inputs)], fitted.report.metrics["fit_seconds"]
+        inputs = (table.inputs_of(part) for table, part in zip((omega, mixed), judged, strict=True))
+        return [*map(fitted.bundle.predict_inputs, inputs)], fitted.report.metrics["fit_seconds"]
 
     return out_of_fold(train, omega, mixed, folds)
 

@@ -10,6 +10,7 @@ import peers
 import torch
 from timing import best_times, header, made_up, prepared, row, scratch
 
+from recolab.data.inputs import Inputs
 from recolab.models.bundle import Bundle
 from recolab.models.dense.trainer import build
 from recolab.models.exports.onnx_model import to_onnx
@@ -37,7 +38,7 @@ def onnx_runtime(bundle):
 def compare(name, bundle, library, rows):
     frame = made_up(rows, len(bundle.features), seed=5).drop("y")
     inputs = frame.to_numpy(order="c")
-    predictors = [bundle.predict_matrix, library, onnx_runtime(bundle)]
+    predictors = [lambda x: bundle.predict_inputs(Inputs(x)), library, onnx_runtime(bundle)]
     for count in rows, 1000, 1:
         jobs = [partial(predict, inputs[:count]) for predict in predictors]
         times = best_times(

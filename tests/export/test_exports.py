@@ -12,11 +12,11 @@ from hypothesis.extra.numpy import arrays
 from toys import NETWORK, TREES, classification_table, fitted, regression_table, toy
 
 from recolab import InputError, RecolabError
-from recolab.models.dense import predictor
-from recolab.models.dense.predictor import ACTIVATIONS
+from recolab.models.dense import layers
+from recolab.models.dense.layers import ACTIVATIONS
 from recolab.models.exports.header import run_header, to_header
-from recolab.models.exports.onnx_model import to_onnx
-from recolab.models.exports.probes import expected, probe_inputs
+from recolab.models.exports.onnx_model import feeds, to_onnx
+from recolab.models.exports.probes import Given, expected, probe_inputs
 from recolab.workflows.export import export_model
 
 needs_compiler = pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler")
@@ -51,9 +51,9 @@ def bundle(request, tmp_path_factory):
     ).bundle
 
 
-def run_onnx(bundle, inputs):
+def run_onnx(bundle, given):
     return onnxruntime.InferenceSession(to_onnx(bundle).SerializeToString()).run(
-        None, {"features": inputs}
+        None, feeds(bundle.card, given)
     )[0]
 
 
@@ -64,7 +64,7 @@ def assert_close(found, wanted):
 def test_onnx_agrees_on_thresholds_and_for_one_row(bundle):
     inputs = probe_inputs(bundle, 2000)
     assert_close(run_onnx(bundle, inputs), expected(bundle, inputs))
-    assert_close(run_onnx(bundle, inputs[:1]), expected(bundle, inputs)[:1])
+    assert_close(run_onnx(bundle, Given(inputs.features[:1])), expected(bundle, inputs)[:1])
 
 
 @given(
@@ -76,7 +76,7 @@ def test_onnx_agrees_on_thresholds_and_for_one_row(bundle):
     )
 )
 def test_onnx_agrees_on_any_floats(bundle, inputs):
-    assert_close(run_onnx(bundle, inputs), expected(bundle, inputs))
+    assert_close(run_onnx(bundle, Given(inputs)), expected(bundle, Given(inputs)))
 
 
 @needs_compiler
@@ -85,7 +85,7 @@ def test_cpp_agrees_under_fast_math(bundle, tmp_path):
     wild = (random.normal(size=(500, 2)) * 10.0 ** random.integers(-20, 20, (500, 2))).astype(
         np.float32
     )
-    inputs = np.r_[probe_inputs(bundle, 2000), wild]
+    inputs = Given(np.r_[probe_inputs(bundle, 2000).features, wild])
     (tmp_path / "out.hpp").write_text(to_header(bundle, "out"))
     flags = ["-O2", "-ffast-math", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     assert_close(
@@ -141,7 +141,10 @@ def test_large_offsets_export_as_doubles(tmp_path, model):
     bundle = fitted(regression_table(frame, tmp_path), model).bundle
     for name in "out.hpp", "out.onnx":
         assert "agrees with Python" in export_model(bundle, tmp_path / name)
-    inputs, energy = frame["charge", "radius"].to_numpy(order="c"), frame["energy"].to_numpy()
+    inputs, energy = (
+        Given(frame["charge", "radius"].to_numpy(order="c")),
+        frame["energy"].to_numpy(),
+    )
     compiler = ["c++", "-O2", "-ffast-math", "-Wall", "-Wextra", "-Werror"]
     for found in (
         run_onnx(bundle, inputs),
@@ -154,7 +157,7 @@ def test_large_offsets_export_as_doubles(tmp_path, model):
 @needs_compiler
 def test_an_export_that_disagrees_is_not_written(tmp_path, monkeypatch):
     bundle = fitted(regression_table(toy(), tmp_path), NETWORK).bundle
-    monkeypatch.setitem(predictor.CPP_ACTIVATIONS, "silu", "x")
+    monkeypatch.setitem(layers.CPP_ACTIVATIONS, "silu", "x")
     with pytest.raises(RecolabError, match="not written"):
         export_model(bundle, tmp_path / "out.hpp")
     assert [path.name for path in tmp_path.iterdir()] == ["table.parquet"]

@@ -15,9 +15,11 @@ from toys import NETWORK, TREES, classification_table, fitted, regression_table,
 
 import recolab
 from recolab import InputError
-from recolab.models.dense.predictor import ACTIVATIONS
+from recolab.data.inputs import Inputs
+from recolab.models.dense.layers import ACTIVATIONS
+from recolab.models.dense.predictor import Dense
 from recolab.models.dense.settings import Network
-from recolab.models.dense.trainer import build, to_dense
+from recolab.models.dense.trainer import build, to_layers
 from recolab.models.scaling import fit_scaling
 from recolab.models.storage import save_bundle
 from recolab.models.trees.trainer import to_forest
@@ -43,7 +45,7 @@ def booster():
     )
 )
 def test_the_forest_kernel_equals_xgboost(booster, inputs):
-    found = to_forest(booster, np.zeros(1))(inputs)[:, 0]
+    found = to_forest(booster, np.zeros(1))(Inputs(inputs))[:, 0]
     np.testing.assert_allclose(found, booster.inplace_predict(inputs), atol=2e-6)
 
 
@@ -57,7 +59,8 @@ def test_the_dense_kernel_equals_torch(activation, inputs):
     torch.manual_seed(0)
     network = build(Network(activation=activation, width=13, init="lecun_normal"), scaling.width, 2)
     wanted = network(torch.from_numpy(scaling(inputs))).detach().numpy()
-    np.testing.assert_allclose(to_dense(network, scaling, activation)(inputs), wanted, atol=1e-5)
+    dense = Dense(scaling, to_layers(network, activation))
+    np.testing.assert_allclose(dense(Inputs(inputs)), wanted, atol=1e-5)
 
 
 def test_a_sentinel_does_not_set_the_scale():
@@ -68,7 +71,9 @@ def test_a_sentinel_does_not_set_the_scale():
     assert (scaling.centre[0], 1 / scaling.factor[0]) == pytest.approx((5, 2), rel=0.07)
 
 
-@pytest.mark.parametrize("model", [TREES, NETWORK, FISHER], ids=str)
+@pytest.mark.parametrize(
+    "model", [TREES, NETWORK, FISHER, FISHER | {"method": "random_forest"}], ids=str
+)
 def test_a_saved_bundle_finds_its_columns_by_name(tmp_path, model):
     frame = toy()
     bundle = fitted(

@@ -1,7 +1,8 @@
 """What earlier releases wrote still opens. Add an archive for a new format; never remake one.
 
-Each holds a store with a promoted run and a search stopped at 2 trials, a bundle of each form, the
-table that they were trained on, and their predictions for it.
+Each `format*` holds a store with a promoted run and a search stopped at 2 trials, a bundle of each
+form, the table that they were trained on, and their predictions for it. `estimators` has each
+scikit-learn method in format 1, as scikit-learn 1.9 wrote it.
 """
 
 import json
@@ -19,16 +20,30 @@ from recolab.search.journal import Journal
 SEARCH = ["train", *REGRESSION, "search=trees", "search.name=old", "model.n_estimators=5"]
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+@pytest.fixture(
+    params=sorted(Path(__file__).parent.glob("format*.tar.xz")), ids=lambda path: path.name
+)
 def unpacked(request, here):
     with tarfile.open(request.param) as archive:
-        archive.extractall(filter="data")
+        archive.extractall()
 
 
 @pytest.mark.parametrize("model", ["forest", "dense", "wrapped", "old@champion"])
 def test_models_predict_as_they_did(unpacked, model):
     found = recolab.load(model).predict(pl.read_parquet("toy.parquet"))
     np.testing.assert_allclose(found, pl.read_parquet("expected.parquet")[model], rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_estimators_of_an_earlier_scikit_learn_predict_as_they_did(here, cli):
+    with tarfile.open(Path(__file__).with_name("estimators.tar.xz")) as archive:
+        archive.extractall()
+    cli("export", "random_forest", "again")
+    wanted = pl.read_parquet("expected.parquet").with_columns(again="random_forest")
+    assert wanted.width == 11
+    for model in wanted:
+        found = recolab.load(model.name).predict(pl.read_parquet("toy.parquet"))
+        np.testing.assert_allclose(found.reshape(len(model), -1)[:, -1], model, rtol=1e-6)
 
 
 def test_the_store_compares_and_the_search_continues(unpacked, cli):

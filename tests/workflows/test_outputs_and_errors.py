@@ -12,6 +12,7 @@ from toys import FEW_TREES, NETWORK, compared, fitted, table_of
 
 import recolab
 from recolab.models.exports.header import run_header
+from recolab.models.exports.probes import Given
 from recolab.workflows.export import export_model
 
 VERTEX = ["dataset.path=v.parquet", "dataset.target=[x,y]", "target.uncertainty=true"]
@@ -47,7 +48,9 @@ def test_errors_cover_68_percent_at_every_size_and_export(tmp_path, model):
     if shutil.which("c++"):
         export_model(bundle, tmp_path / "m.hpp")
         found.append(
-            run_header(tmp_path / "m.hpp", "m", inputs, ["c++", "-Wall", "-Wextra", "-Werror"])
+            run_header(
+                tmp_path / "m.hpp", "m", Given(inputs), ["c++", "-Wall", "-Wextra", "-Werror"]
+            )
         )
     for one in found:
         np.testing.assert_allclose(one.reshape(-1, 2), np.c_[value, error], atol=1e-5)

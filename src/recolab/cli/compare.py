@@ -61,7 +61,7 @@ def compare(
         print_table(["#", "run", "name", *names, "against the best", "differs in"], rows, title)
 
 
-def _entries(group: "Group", paired: int, composer: Any) -> list[dict[str, Any]]:
+def _entries(group: Group, paired: int, composer: Any) -> list[dict[str, Any]]:
     from recolab.tracking.record import Tag
 
     differences, keys = group.against_best(paired, composer), group.differing_params()

@@ -37,5 +37,6 @@ def predict(
     ):
         counts = predict_files(bundle, paths, output, reading, kept, column, backend, shard_size)
     lost = f"; {counts.lost:,} lack an input that the model needs and are NaN"
-    print(f"Wrote {counts.rows:,} rows to {output}{lost if counts.lost else ''}")
+    objects = f" with {counts.objects:,} objects" if bundle.card.dataset.per_object else ""
+    print(f"Wrote {counts.rows:,} rows{objects} to {output}{lost if counts.lost else ''}")
     print(seen_rows(bundle, counts))

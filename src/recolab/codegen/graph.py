@@ -11,11 +11,15 @@ OPSETS = {"": 17, "ai.onnx.ml": 3}
 
 @dataclass(frozen=True)
 class GraphInputs:
-    """The inputs with NaN where missing, and where they are, as booleans and as floats."""
+    """The inputs with NaN where missing, and where they are, as booleans and as floats.
+
+    `sets` has a `GraphHits` for each set.
+    """
 
     values: str
     is_missing: str
     missing: str
+    sets: list[Any]
 
 
 class Graph:

@@ -10,6 +10,7 @@ from recolab.runtime.settings import Settings, checked
 FAMILIES = {
     "trees": ("trees", "Trees"),
     "network": ("dense", "Network"),
+    "sets": ("sets", "DeepSets"),
     "estimator": ("sklearn", "Estimator"),
     "torch": ("torch_module", "TorchModule"),
     "column": ("column", "Column"),
@@ -22,6 +23,9 @@ class Family(Settings):
 
     option: ClassVar[str]
     """A file in `conf/model/` of this kind, which a saved config builds on."""
+
+    reads_hits: ClassVar[bool] = False
+    """Otherwise it sees a set through its summaries alone."""
 
     kind: str
 

@@ -13,6 +13,7 @@ from recolab.runtime.errors import InputError
 
 EXPRESSION_KEY = re.compile(r"dataset\.(cuts\..+|derived\..+|(training_)?weight)")
 NAME_KEY = re.compile(r".*(path|friends|geometry|tree|target|name|output|signal|column|split_by)")
+SET_KEY = re.compile(r"features\.sets\.\w+")
 
 
 def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
@@ -22,6 +23,8 @@ def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
     "++dataset.cuts.central='abs(eta) < 2.4'"
     >>> for_hydra("model=bdt,mlp", ["model"], True)
     'model=bdt,mlp'
+    >>> for_hydra("features.sets.hits=[x[q>0], 'q', atan2(y,x)]", [], False)
+    "++features.sets.hits=['x[q>0]','q','atan2(y,x)']"
     """
     key, equals, value = override.partition("=")
     if key.startswith("~"):
@@ -31,12 +34,32 @@ def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
     name = key.lstrip("+")
     if name in groups or "/" in name:
         return override
+    if SET_KEY.fullmatch(name) and (items := _items(value)):
+        return f"++{name}=[{','.join(items)}]"
     text = quoted(value) if _is_literal(name, value, multirun) else value
     return f"{key}={text}" if name.startswith("hydra.") else f"++{name}={text}"
 
 
 def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
+
+
+def _items(value: str) -> list[str]:
+    """The formulas in one pair of brackets, each in quotes. None for any other value."""
+    if value[:1] + value[-1:] != "[]":
+        return []
+    items, depth = [""], 0
+    for token in re.findall(r"\"[^\"]*\"|'[^']*'|.", value[1:-1]):
+        if (depth := depth + (token in "([") - (token in ")]")) < 0:
+            return []
+        if token == "," and not depth:
+            items.append("")
+        else:
+            items[-1] += token
+    stripped = filter(None, map(str.strip, items))
+    return [
+        item if re.fullmatch(r"\"[^\"]*\"|'[^']*'", item) else quoted(item) for item in stripped
+    ]
 
 
 def _is_literal(key: str, value: str, multirun: bool) -> bool:

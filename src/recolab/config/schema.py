@@ -5,17 +5,22 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from recolab.config.family import Family, family_of
-from recolab.config.fields import Count, FolderName, Positive, Title
+from recolab.config.fields import Count, FolderName, Identifier, Positive, Title
 from recolab.data.dataset import Dataset, Names
+from recolab.runtime.errors import InputError
 from recolab.runtime.settings import Settings
 
 
 class Features(Settings):
-    """The model's inputs: `columns`, or else every numeric column that is no leak."""
+    """The model's inputs: `columns`, or else every numeric column that is no leak.
+
+    Each of the `sets` names lists of equal length, or formulas of them.
+    """
 
     columns: Names = Field(default_factory=list)
     exclude: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
+    sets: dict[Identifier, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
 
 
 class Target(Settings):
@@ -42,7 +47,7 @@ class Parameter(Settings):
     when: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _is_one_kind(self) -> "Parameter":
+    def _is_one_kind(self) -> Parameter:
         is_range = self.low is not None and self.high is not None and self.low <= self.high
         if is_range == bool(self.choices) or (self.log and (self.low or 0) <= 0):
             raise ValueError("give either choices, or low <= high (above 0 with log)")
@@ -90,9 +95,7 @@ class Config(Settings):
     dataset: SerializeAsAny[Dataset]
     features: Features = Field(default_factory=Features)
     model: Annotated[SerializeAsAny[Family], BeforeValidator(family_of)]
-    metrics: dict[Annotated[str, Field(pattern=r"^\w{1,100}$")], UserMetric] = Field(
-        default_factory=dict
-    )
+    metrics: dict[Identifier, UserMetric] = Field(default_factory=dict)
     target: Target = Field(default_factory=Target)
     cv: CrossValidation = Field(default_factory=CrossValidation)
     search: Search | None = None
@@ -106,6 +109,14 @@ class Config(Settings):
     recipe: str | None = None
     # The dataset's values that were given as references to its other keys, by their paths.
     references: dict[tuple[str, ...], str] = Field(default_factory=dict, exclude=True)
+
+    @model_validator(mode="after")
+    def _has_hits_to_read(self) -> Config:
+        if self.model.reads_hits and not self.features.sets:
+            raise InputError(
+                f"model={self.model.option} needs lists, as in 'features.sets.hits=[x,y,q]'."
+            )
+        return self
 
     @property
     def inputs(self) -> Features:

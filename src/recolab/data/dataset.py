@@ -1,7 +1,5 @@
 """The schema of `conf/dataset/`, and the hooks that a detector fills in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -64,6 +62,7 @@ class Dataset(Settings):
     friends: Files = Field(default_factory=list)
     samples: list[Sample] = Field(default_factory=list)
     decimal: Literal[".", ","] | None = None
+    per_object: Names = Field(default_factory=list)
 
     task: Literal["regression", "classification"] | None = None
     target: Targets = None

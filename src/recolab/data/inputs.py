@@ -1,115 +1,82 @@
-"""Choosing a model's inputs, and finding the columns of the files that they come from."""
+"""What a model sees: a matrix with a line for each row, and named sets of hits."""
 
-from collections import Counter
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
 
-import polars as pl
+import numpy as np
 
-from recolab.data.dataset import Detector
-from recolab.data.sample_files import SampleFile
-from recolab.io.column_names import role_by_name
-from recolab.runtime.errors import InputError, unknown
-from recolab.runtime.progress import note
+SetColumns = Mapping[str, list[str]]
+"""For each set, the names or formulas of its lists."""
 
-MAX_INPUTS = 5_000
+SUMMARIES = ("sum", "mean", "std")
 
 
-def choose_inputs(
-    files: list[SampleFile], columns: list[str], exclude: list[str], keep: list[str]
-) -> list[str]:
-    """The named columns or, with none named, every numeric one that is no leak."""
-    dataset = files[0].dataset
-    for target in set(dataset.targets) & set(columns):
-        raise InputError(f"The target {target!r} is also among features.columns.")
-    for name, count in Counter(columns).items():
-        if count > 1:
-            raise InputError(f"features.columns lists {name!r} twice.")
-    candidates = columns or _safe_columns(files, keep)
-    known = {*candidates, *dataset.derived, *(n for file in files for n in file.source.schema)}
-    for key, patterns in ("exclude", exclude), ("keep", keep):
-        for pattern in patterns:
-            if not any(matches(name, [pattern]) for name in known):
-                raise unknown("column", pattern, known, f"the data, for features.{key}")
-    chosen = [name for name in candidates if not matches(name, exclude)]
-    if not chosen:
-        raise InputError("No column is left as an input. Name some in features.columns.")
-    if len(chosen) > MAX_INPUTS:
-        raise InputError(f"{len(chosen):,} inputs are more than the limit of {MAX_INPUTS:,}.")
-    return chosen
+@dataclass(frozen=True)
+class Hits:
+    """Row `r` has the lines `values[starts[r]:][:counts[r]]`. Choosing rows copies no hit."""
+
+    values: np.ndarray
+    starts: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def in_order(cls, values: np.ndarray, counts: np.ndarray) -> Hits:
+        values, counts = values.view(np.ndarray), counts.astype(np.int64)
+        values.flags.writeable = False  # as a mapped file is, so that kernels compile once
+        return cls(values, np.cumsum(counts) - counts, counts)
+
+    def __getitem__(self, rows: Any) -> Hits:
+        return Hits(
+            self.values, *(np.ascontiguousarray(x[rows]) for x in (self.starts, self.counts))
+        )
+
+    def gathered(self) -> np.ndarray:
+        """A copy of these rows' hits, one row after another."""
+        shifts = self.starts - (np.cumsum(self.counts) - self.counts)
+        return self.values[np.repeat(shifts, self.counts) + np.arange(self.counts.sum())]
 
 
-def input_sources(file: SampleFile, inputs: list[str]) -> dict[str, str]:
-    """The file's columns that the inputs need, each as number, long, list or text."""
+@dataclass(frozen=True)
+class Inputs:
+    """The matrix holds the flat inputs, and then the sets' `summary_names`."""
 
-    def kind(name: str) -> str:
-        dtype = file.scope.schema[name]
-        if dtype in (pl.Int64, pl.UInt64) and _exceeds_doubles(
-            file.source.read([name], 1000)[name]
-        ):
-            return "long"
-        is_number = dtype.is_numeric() or dtype == pl.Boolean
-        return "number" if is_number else "list" if dtype.is_nested() else "text"
+    matrix: np.ndarray
+    sets: Mapping[str, Hits] = field(default_factory=dict)
 
-    return {name: kind(name) for name in file.scope.sources(inputs)}
+    def __len__(self) -> int:
+        return len(self.matrix)
 
+    def __getitem__(self, rows: Any) -> Inputs:
+        return Inputs(self.matrix[rows], {name: hits[rows] for name, hits in self.sets.items()})
 
-def _exceeds_doubles(column: pl.Series) -> bool:
-    return 2 * (column.cast(pl.Float64).abs() > 2**53).sum() > column.count()
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each row's hits in all sets, and one for itself."""
+        return sum((hits.counts for hits in self.sets.values()), np.ones(len(self), np.int64))
 
-
-def matches(name: str, patterns: list[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
-
-
-def _safe_columns(files: list[SampleFile], keep: list[str]) -> list[str]:
-    chosen: dict[str, None] = {}
-    left_out: dict[str, str] = {}
-    for file in files:
-        scope, roles = file.scope, _roles(file, keep)
-        for name in dict.fromkeys([*scope.schema, *scope.derived]):
-            if file.source.of_friends.get(name) == name:
-                continue
-            dtype, origins = scope.blank.column(name).dtype, [name, *scope.sources([name])]
-            role = next((roles[origin] for origin in origins if roles.get(origin)), None)
-            if matches(name, keep) and not roles.get(name):
-                role = None
-            if role is None and not (dtype.is_numeric() or dtype == pl.Boolean):
-                role = "not a number"
-            if role is None:
-                chosen[name] = None
-            else:
-                left_out[name] = role
-    for name in chosen:
-        if left_out.get(name) == "not a number":
-            raise InputError(f"The column {name!r} holds numbers in some of the files only.")
-    if left_out and not isinstance(files[0].dataset, Detector):
-        by_role = {role: [n for n in left_out if left_out[n] == role] for role in left_out.values()}
-        note("Not inputs: " + "; ".join(f"{', '.join(n)} ({r})" for r, n in by_role.items()))
-    return [name for name in chosen if name not in left_out]
+    def pieces(self, size: int) -> Iterator[slice]:
+        """Even runs of whole rows, whose `sizes` add up to about `size` at most."""
+        ends = np.cumsum(self.sizes)
+        total = int(ends[-1:].sum())
+        marks = np.linspace(0, total, 1 + -(-total // size))
+        edges = np.unique(np.searchsorted(ends, marks, side="right"))
+        return (slice(*pair) for pair in pairwise(edges.tolist()))
 
 
-def _roles(file: SampleFile, keep: list[str]) -> dict[str, str | None]:
-    """Why a column is no input. What a target or weight is made from shares its role."""
-    dataset, scope = file.dataset, file.scope
-    roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
-    friendly = file.source.of_friends
-    roles |= {name: "truth" for name, full in friendly.items() if role_by_name(full) == "truth"}
-    if isinstance(dataset, Detector):
-        measured = set(dataset.measured)
-        roles |= {name: None if name in measured else "not measured" for name in scope.schema}
-    roles |= dict.fromkeys(dataset.spectators, "spectator")
-    roles |= dict.fromkeys(filter(None, [dataset.split_by]), "split_by")
-    roles |= {name: None for name in roles if matches(name, keep)}
-    given: dict[str, Sequence[str | None]] = {
-        "id": file.event_id,
-        "truth": [dataset.group],
-    }
-    given["weight"] = [file.weight, *{dataset.training_weight} & {*scope.schema}]
-    given["target"] = dataset.targets if file.sample.label is None else []
-    for role, texts in given.items():
-        for text in texts:
-            if text and (role != "truth" or text in scope):
-                roles |= dict.fromkeys([text, *scope.sources([text])], role)
-    twins = {name: roles.get(full) for name, full in friendly.items() if not matches(name, keep)}
-    return roles | {name: role for name, role in twins.items() if role}
+def summary_names(sets: SetColumns) -> list[str]:
+    """They stand for the hits wherever rows are compared, plotted, or given to another model.
+
+    >>> summary_names({"hits": ["x", "q"]})
+    ['length(hits)', 'sum(x)', 'sum(q)', 'mean(x)', 'mean(q)', 'std(x)', 'std(q)']
+    """
+    return [
+        name
+        for key, lists in sets.items()
+        for name in [f"length({key})", *(f"{kind}({n})" for kind in SUMMARIES for n in lists)]
+    ]
+
+
+def list_names(sets: SetColumns) -> list[str]:
+    return [name for lists in sets.values() for name in lists]

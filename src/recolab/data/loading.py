@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,9 @@ import polars as pl
 
 from recolab.data import splits
 from recolab.data.blocks import Blocks
+from recolab.data.hit_cache import HitCache, hit_cache
+from recolab.data.hit_lists import number_for
+from recolab.data.inputs import Hits, SetColumns, summary_names
 from recolab.data.matrix import Origin, find_origins, input_matrix
 from recolab.data.memory import check_fits, max_rows
 from recolab.data.sample_files import Rows, SampleFile
@@ -66,40 +70,59 @@ class Loaded:
     inputs: np.ndarray
     origins: Mapping[str, Origin]
     rest: Collected
+    hits: dict[str, Hits]
+    hit_checksums: list[int]
 
 
-def load(files: list[SampleFile], features: list[str], blocks: Blocks) -> Loaded:
+def load(files: list[SampleFile], features: list[str], sets: SetColumns, blocks: Blocks) -> Loaded:
     """Read a second time in the rare case that float32 has erased an input."""
-    loaded, sample = _read(files, features, blocks, {})
+    loaded, sample = _read(files, features, sets, blocks, {})
     if not (origins := find_origins(sample)):
         return loaded
     del loaded
-    return _read(files, features, blocks, origins)[0]
+    return _read(files, features, sets, blocks, origins)[0]
 
 
 def _read(
-    files: list[SampleFile], features: list[str], blocks: Blocks, origins: Mapping[str, Origin]
+    files: list[SampleFile],
+    features: list[str],
+    sets: SetColumns,
+    blocks: Blocks,
+    origins: Mapping[str, Origin],
 ) -> tuple[Loaded, pl.DataFrame]:
     """The rows, and the exact inputs of some training rows, chosen by their events' hashes."""
     dataset, total = files[0].dataset, sum(file.source.n_rows for file in files)
-    if not any(dataset.cuts.values()):
-        check_fits(total, len(features))
+    width = len(features) + len(summary_names(sets))
+    if not (any(dataset.cuts.values()) or dataset.per_object):
+        check_fits(total, width)
     # Pages that no row reaches cost nothing, and the table is never in memory twice.
-    inputs = np.empty((min(total, max_rows(len(features))), len(features)), np.float32)
+    inputs = np.empty((min(total, max_rows(width)), width), np.float32)
     rest, kept, sample = Collected(), 0, pl.DataFrame()
-    with progress("Reading", total) as advance:
+    with progress("Reading", total) as advance, ExitStack() as stack:
+        caches = {key: stack.enter_context(_cache(files, lists)) for key, lists in sets.items()}
         for number, file in enumerate(files):
-            for rows in file.rows(features):
+            for rows in file.rows(features, sets):
                 start, kept = kept, kept + len(rows.keys)
-                check_fits(kept, len(features))
+                check_fits(kept, width)
+                if kept > len(inputs):  # events have several objects
+                    inputs.resize((min(kept * 5 // 4, max_rows(width)), width), refcheck=False)
                 inputs[start:kept] = input_matrix(rows.inputs, origins)
+                for key, cache in caches.items():
+                    cache.add(rows.sets[key])
                 block = blocks.of(rows)
                 split = blocks.splits(block)
                 split[:] = splits.TEST if file.is_test else split
                 rest.add(rows, file=number, block=block, split=split)
                 sample = _sampled(sample, rows, np.flatnonzero(split == splits.TRAIN))
-                advance(rows.passed["rows"][0])
-    return Loaded(inputs[:kept], origins, rest), sample.drop("\0", strict=False)
+                advance(rows.entries)
+        hits = {key: cache.mapped() for key, cache in caches.items()}
+    checksums = [cache.checksum for cache in caches.values()]
+    return Loaded(inputs[:kept], origins, rest, hits, checksums), sample.drop("\0", strict=False)
+
+
+def _cache(files: list[SampleFile], lists: list[str]) -> AbstractContextManager[HitCache]:
+    types = (file.scope.blank.numbers(name).dtype for file in files for name in lists)
+    return hit_cache(len(lists), number_for(types))
 
 
 def _sampled(sample: pl.DataFrame, rows: Rows, candidates: np.ndarray) -> pl.DataFrame:

@@ -11,7 +11,8 @@ from recolab.data import repeats, splits
 from recolab.data.blocks import find_blocks
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, recorded_extractor
-from recolab.data.inputs import choose_inputs, input_sources, matches
+from recolab.data.input_choice import choose_inputs, input_sources, matches
+from recolab.data.inputs import SetColumns, list_names
 from recolab.data.labels import MAX_CLASSES, find_classes, target_values
 from recolab.data.leaks import refuse_leaks
 from recolab.data.loading import load
@@ -25,14 +26,18 @@ MIN_ROWS_PER_SPLIT = 3
 
 
 def prepare(
-    dataset: Dataset, columns: list[str], exclude: list[str], keep: Sequence[str] = ()
+    dataset: Dataset,
+    columns: list[str],
+    exclude: list[str],
+    keep: Sequence[str] = (),
+    sets: SetColumns | None = None,
 ) -> Table:
-    task = task_of(dataset)
-    files = open_sample_files(dataset, columns)
+    task, sets = task_of(dataset), dict(sets or {})
+    files = open_sample_files(dataset, [*columns, *list_names(sets)])
     for file in files:
         dataset.check_table(file.source.schema.names(), str(file.source))
-    features = choose_inputs(files, columns, exclude, list(keep))
-    sources = input_sources(files[0], features)
+    features = choose_inputs(files, columns, exclude, list(keep), sets)
+    sources = input_sources(files[0], [*features, *list_names(sets)])
     _check_spectators(files)
     if not isinstance(dataset, Detector):
         ids = (
@@ -40,9 +45,10 @@ def prepare(
             or ", ".join(files[0].event_id)
             or "row, since no dataset.event_id is known"
         )
-        note(f"Inputs: {listed(features)}\nSplit by {ids}")
+        named = [*(f"the set {key} [{listed(lists)}]" for key, lists in sets.items()), *features]
+        note(f"Inputs: {listed(named)}\nSplit by {ids}")
     blocks = find_blocks(files)
-    loaded = load(files, features, blocks)
+    loaded = load(files, features, sets, blocks)
     cutflow, keys = loaded.rest.cutflow(), loaded.rest.keys()
     split, labels = keys["split"].to_numpy(), keys["target"].alias(dataset.first_target)
     _check_sizes(split, keys["event"].to_numpy())
@@ -54,7 +60,10 @@ def prepare(
     table = Table(
         dataset=dataset,
         features=features,
+        sets=sets,
         inputs=loaded.inputs,
+        hits=loaded.hits,
+        hit_checksums=loaded.hit_checksums,
         origins=loaded.origins,
         target=target_values(labels, classes, dataset),
         targets={name: keys[key].to_numpy() for name, key in target_keys(dataset).items()},
@@ -74,6 +83,9 @@ def prepare(
         has_test_files=any(file.is_test for file in files),
         extractor=_extractor(files),
     )
+    for key, hits in table.hits.items():
+        if not hits.counts[table.rows("train")].any():
+            raise InputError(f"The set {key!r} has no hit in any training row.")
     _note_counts(table)
     table, originals = _with_copies_together(table, files, keys["file"].to_numpy())
     _check_splits(table)
@@ -95,7 +107,7 @@ def _note_counts(table: Table) -> None:
         share = -table.weight[table.weight < 0].sum() / np.abs(table.weight).sum()
         note(f"Negative weights: {negative:,} of {len(table.weight):,} rows, {share:.1%} of Σ|w|")
     gappy = np.flatnonzero(np.isnan(table.inputs.min(axis=0)))
-    counts = Counter({table.features[j]: int(np.isnan(table.inputs[:, j]).sum()) for j in gappy})
+    counts = Counter({table.columns[j]: int(np.isnan(table.inputs[:, j]).sum()) for j in gappy})
     if counts:
         found = (f"{name} {count:,}" for name, count in counts.most_common())
         note(f"Missing or infinite inputs, of {len(table.weight):,} rows: {listed(found, '; ')}")

@@ -12,6 +12,8 @@ import polars as pl
 from recolab.data.dataset import Dataset, Sample
 from recolab.data.formulas.operations import count_gaps
 from recolab.data.formulas.scope import Columns, Scope
+from recolab.data.hit_lists import read_sets, summary_columns
+from recolab.data.inputs import Hits, SetColumns, list_names
 from recolab.data.labels import spelled
 from recolab.data.production import table_source
 from recolab.data.splits import event_keys, mix
@@ -30,14 +32,18 @@ NAME = re.compile(r"'[^']*'|([\w.]+)\b(?!\s*\()")  # in a formula: no text, and 
 class Rows:
     """`keys` holds row, place, event, target and both weights.
 
+    `inputs` ends with the summaries of the `sets`.
     `passed` counts rows after each cut, and `undefined` those without a value, by formula.
+    They come from so many `entries` of the file.
     """
 
     inputs: pl.DataFrame
+    sets: dict[str, Hits]
     keys: pl.DataFrame
     spectators: pl.DataFrame
     passed: pl.DataFrame
     undefined: Counter[str]
+    entries: int
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class SampleFile:
 
     @cached_property
     def scope(self) -> Scope:
-        return Scope(self.source.schema, self.dataset.derived, str(self.source))
+        return scope_of(self.dataset, self.source.schema, str(self.source))
 
     @property
     def weight(self) -> str | None:
@@ -61,43 +67,56 @@ class SampleFile:
         return event_id_of(self.dataset, self.source.schema)
 
     def rows(
-        self, features: Sequence[str], derived: Mapping[str, str] | None = None
+        self,
+        features: Sequence[str],
+        sets: SetColumns | None = None,
+        derived: Mapping[str, str] | None = None,
     ) -> Iterator[Rows]:
         """`derived` holds the inputs' formulas, where they are another model's."""
-        own, first = self.scope, 0
-        scope = own if derived is None else Scope(own.schema, derived, own.where)
-        self._values(own.blank, scope.blank, features)
-        for chunk in self.source.chunks([*self._sources(), *scope.sources(features)]):
-            columns = own.on(chunk)
-            values = self._values(columns, columns if scope is own else scope.on(chunk), features)
-            entries = np.arange(first, first + len(chunk))
+        own, first, sets = self.scope, 0, sets or {}
+        lists = list_names(sets)
+        scope = own if derived is None else scope_of(self.dataset, own.schema, own.where, derived)
+        self._values(own.blank, scope.blank, features, lists)
+        for chunk in self.source.chunks([*self._sources(), *scope.sources([*features, *lists])]):
+            columns = own.on(chunk, first)
+            inputs = columns if scope is own else scope.on(chunk, first)
             first += len(chunk)
-            starts, weights = np.array(self.source.weights).T
-            if (weights != 1).any():
-                own_weight = weights[np.searchsorted(starts, entries, side="right") - 1]
-                values["keys"] = values["keys"].with_columns(pl.col("weight") * own_weight)
-            undefined = Counter({f"cut {cut.name}": cut.null_count() for cut in values["cuts"]})
-            undefined.update(
-                {n: count_gaps(v) for n, v in columns.derived().items() if n not in features}
-            )
-            keep, passed = _cut(values.pop("cuts"), values["keys"]["weight"])
-            if not keep.all():
-                values = {n: f.filter(keep) if f.width else f for n, f in values.items()}
-            entries = entries[keep]
-            row = mix(entries, self.salt)
-            ids = event_keys(values["ids"], str(self.source)) if self.event_id else None
-            keys = values["keys"].with_columns(
-                row=row,
-                place=mix(entries, 0) if ids is None else ids,
-                event=row if ids is None else ids,
-            )
-            yield Rows(
-                values["inputs"],
-                self._checked(keys, entries),
-                values["spectators"],
-                passed,
-                undefined,
-            )
+            yield self._rows(columns, self._values(columns, inputs, features, lists), sets)
+
+    def _rows(self, columns: Columns, values: dict[str, pl.DataFrame], sets: SetColumns) -> Rows:
+        entries = columns.entries
+        starts, weights = np.array(self.source.weights).T
+        if (weights != 1).any():
+            own_weight = weights[np.searchsorted(starts, entries, side="right") - 1]
+            values["keys"] = values["keys"].with_columns(pl.col("weight") * own_weight)
+        undefined = Counter({f"cut {cut.name}": cut.null_count() for cut in values["cuts"]})
+        undefined.update(
+            {n: count_gaps(v) for n, v in columns.derived().items() if n not in values["inputs"]}
+        )
+        keep, passed = _cut(values.pop("cuts"), values["keys"]["weight"])
+        if not keep.all():
+            values = {n: f.filter(keep) if f.width else f for n, f in values.items()}
+        entries = entries[keep]
+        own = mix(entries, self.salt)
+        ids = event_keys(values["ids"], str(self.source)) if self.event_id else None
+        row, place = own, mix(entries, 0) if ids is None else ids
+        if objects := columns.objects:
+            row, place = objects.keys(row, keep), objects.keys(place, keep)
+        keys = values["keys"].with_columns(row=row, place=place, event=own if ids is None else ids)
+        hits = read_sets(
+            values["lists"].to_dict(), sets, lambda row: columns.describe(entries[row])
+        )
+        return Rows(
+            pl.DataFrame([*values["inputs"], *summary_columns(sets, hits)])
+            if sets
+            else values["inputs"],
+            hits,
+            self._checked(keys, entries),
+            values["spectators"],
+            passed,
+            undefined,
+            columns.n_entries,
+        )
 
     @property
     def _cuts(self) -> dict[str, str]:
@@ -116,7 +135,7 @@ class SampleFile:
         return self.scope.sources(texts)
 
     def _values(
-        self, columns: Columns, inputs: Columns, features: Sequence[str]
+        self, columns: Columns, inputs: Columns, features: Sequence[str], lists: Sequence[str]
     ) -> dict[str, pl.DataFrame]:
         def factor(text: str | None) -> pl.Series:
             return columns.number(text) if text else columns.constant(1.0)
@@ -136,6 +155,7 @@ class SampleFile:
                 for name in self._spectators
             },
             "inputs": {name: inputs.input(name) for name in features},
+            "lists": {name: inputs.numbers(name) for name in lists},
         }
         return {name: pl.DataFrame(group) for name, group in groups.items()}
 
@@ -175,6 +195,13 @@ def target_keys(dataset: Dataset) -> dict[str, str]:
 
 def event_id_of(dataset: Dataset, schema: pl.Schema) -> list[str]:
     return event_id_columns(schema) if dataset.event_id is None else dataset.event_id
+
+
+def scope_of(
+    dataset: Dataset, schema: pl.Schema, where: str, derived: Mapping[str, str] | None = None
+) -> Scope:
+    formulas = dataset.derived if derived is None else derived
+    return Scope(schema, formulas, where, dataset.per_object, event_id_of(dataset, schema))
 
 
 def task_of(dataset: Dataset) -> str:

@@ -1,6 +1,6 @@
 """The prepared table: cut, weighted, split, and in memory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,9 @@ import polars as pl
 
 from recolab.data import repeats, splits
 from recolab.data.dataset import Dataset
-from recolab.data.matrix import Origin
+from recolab.data.hit_lists import summary_columns
+from recolab.data.inputs import SUMMARIES, Hits, Inputs, summary_names
+from recolab.data.matrix import Origin, input_matrix
 from recolab.data.seen import Seen, record_rows
 from recolab.runtime.errors import InputError
 from recolab.runtime.files import digest
@@ -23,12 +25,16 @@ class Table:
     """`target` is the value to regress, or the index of the class in `classes`.
 
     Where there are several, it is the first of `targets`. No `block` spans two splits; where the
-    blocks were dealt, they are numbered in the order of their values.
+    blocks were dealt, they are numbered in the order of their values. The matrix `inputs` has the
+    `columns`: the flat `features`, and then the summaries of the `sets`.
     """
 
     dataset: Dataset
     features: list[str]
+    sets: dict[str, list[str]]
     inputs: np.ndarray
+    hits: dict[str, Hits]
+    hit_checksums: list[int]
     origins: Mapping[str, Origin]
     target: np.ndarray
     targets: dict[str, np.ndarray]
@@ -51,17 +57,46 @@ class Table:
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self.split == splits.SPLITS.index(split))
 
-    def with_features(self, names: list[str]) -> "Table":
-        inputs = self.inputs.take([self.features.index(name) for name in names], axis=1)
-        origins = {name: origin for name, origin in self.origins.items() if name in names}
+    @cached_property
+    def columns(self) -> list[str]:
+        return [*self.features, *summary_names(self.sets)]
+
+    def inputs_of(self, rows: np.ndarray | slice) -> Inputs:
+        return Inputs(self.inputs, self.hits)[rows]
+
+    def standing_for(self, name: str) -> list[str]:
+        """The columns that show an input: itself, or a list's summaries."""
+        return [name] if name in self.features else [f"{kind}({name})" for kind in SUMMARIES]
+
+    def shuffled(self, rows: np.ndarray) -> Iterator[tuple[str, Inputs]]:
+        """In turn, each input shuffled among these rows, and each list among all their hits."""
+        intact, random = self.inputs_of(rows), np.random.default_rng(0)
+        matrix, order = intact.matrix.copy(), random.permutation(len(rows))
+        for position, name in enumerate(self.features):
+            matrix[:, position] = intact.matrix[order, position]
+            yield name, Inputs(matrix, intact.sets)
+            matrix[:, position] = intact.matrix[:, position]
+        for key, lists in self.sets.items():
+            for position, name in enumerate(lists):
+                values = intact.sets[key].gathered()
+                values[:, position] = random.permutation(values[:, position])
+                sets = {**intact.sets, key: Hits.in_order(values, intact.sets[key].counts)}
+                summaries = pl.DataFrame(summary_columns(self.sets, sets))
+                matrix[:, len(self.features) :] = input_matrix(summaries, self.origins)
+                yield name, Inputs(matrix, sets)
+
+    def with_features(self, names: list[str]) -> Table:
+        columns = [*names, *summary_names(self.sets)]
+        inputs = self.inputs.take([self._positions[name] for name in columns], axis=1)
+        origins = {name: origin for name, origin in self.origins.items() if name in columns}
         return replace(self, features=names, inputs=inputs, origins=origins)
 
     @property
-    def single_targets(self) -> list["Table"]:
+    def single_targets(self) -> list[Table]:
         return self._by_target if self.targets else [self]
 
     @cached_property
-    def _by_target(self) -> list["Table"]:
+    def _by_target(self) -> list[Table]:
         return [
             replace(
                 self,
@@ -90,7 +125,7 @@ class Table:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.features)}
+        return {name: position for position, name in enumerate(self.columns)}
 
     @cached_property
     def input_keys(self) -> np.ndarray:
@@ -111,7 +146,7 @@ class Table:
     @cached_property
     def has_missing(self) -> np.ndarray:
         gappy = np.flatnonzero(np.isnan(self.inputs.min(axis=0)))
-        found = np.zeros(len(self.features), bool)
+        found = np.zeros(len(self.columns), bool)
         found[gappy] = [np.isnan(self.inputs[self.known, column]).any() for column in gappy]
         return found
 
@@ -125,7 +160,7 @@ class Table:
         keys = self.content + self.split.astype(np.uint64)
         for values in self.weight, self.training_weight, *self.targets.values():
             keys = splits.mix(values.view(np.uint64), keys)
-        return digest(self.features, self.classes, int(keys.sum()))
+        return digest(self.columns, self.classes, int(keys.sum()), *self.hit_checksums)
 
     def judged_on(self, rows: np.ndarray) -> str:
         """Equal for the same rows, targets and weights, whatever the inputs."""
@@ -139,7 +174,7 @@ class Table:
         """NAME:VALUES as hashes, which tell two productions of the same events apart."""
         rows = self.rows("val")
         rows = rows[np.argsort(self.row[rows])[:MARKED_ROWS]]
-        names = sorted(set(self.features) - set(self.dataset.derived))[:MARKED_INPUTS]
+        names = sorted(set(self.columns) - set(self.dataset.derived))[:MARKED_INPUTS]
         columns = {name: self.values(name, rows) for name in names}
         return [
             f"{digest(name)[:6]}:{digest(values.tolist())[:6]}"
@@ -154,9 +189,9 @@ class Table:
 
     def frame(self, rows: np.ndarray) -> pl.DataFrame:
         """These rows with their inputs, spectators and target, each under its own name."""
-        frame = pl.from_numpy(self.inputs[rows], self.features, orient="row")
+        frame = pl.from_numpy(self.inputs[rows], self.columns, orient="row")
         frame = frame.with_columns(pl.Series(n, self.values(n, rows)) for n in self.origins)
-        extra = [column[rows] for column in self.spectators if column.name not in self.features]
+        extra = [column[rows] for column in self.spectators if column.name not in self.columns]
         targets = self.targets or {self.dataset.first_target: self.target}
         target = [
             pl.Series(n, values[rows]) for n, values in targets.items() if n not in self.spectators

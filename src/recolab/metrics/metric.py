@@ -43,7 +43,7 @@ class Metric:
 
         return score
 
-    def of_target(self, name: str) -> "Metric":
+    def of_target(self, name: str) -> Metric:
         return replace(
             self,
             name=f"{self.name}_{name}",

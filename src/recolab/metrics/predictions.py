@@ -29,7 +29,7 @@ class Predictions:
     @classmethod
     def of(
         cls, keys: pl.DataFrame, values: np.ndarray, spectators: pl.DataFrame, question: Question
-    ) -> "Predictions":
+    ) -> Predictions:
         outputs = pl.from_numpy(
             values.reshape(len(keys), len(question.output_names)),
             question.output_names,
@@ -42,7 +42,7 @@ class Predictions:
     @classmethod
     def on_rows(
         cls, table: Table, rows: np.ndarray, values: np.ndarray, question: Question
-    ) -> "Predictions":
+    ) -> Predictions:
         keys = pl.DataFrame({key: getattr(table, key)[rows] for key in KEYS})
         keys = keys.hstack(
             [
@@ -53,7 +53,7 @@ class Predictions:
         spectators = pl.DataFrame([column[rows] for column in table.spectators])
         return cls.of(keys, values, spectators, question)
 
-    def usable(self) -> "Predictions":
+    def usable(self) -> Predictions:
         """Without the rows that lack an input which the model needs."""
         kept = self.frame.filter(np.isfinite(self.columns(self.question.output_names)).all(axis=1))
         if kept.is_empty():
@@ -68,15 +68,15 @@ class Predictions:
     def columns(self, names: Iterable[str]) -> np.ndarray:
         return np.column_stack([self.frame[name].to_numpy() for name in names])
 
-    def reweighted(self, weight: np.ndarray) -> "Predictions":
+    def reweighted(self, weight: np.ndarray) -> Predictions:
         return Predictions(self.frame.with_columns(weight=weight), self.question)
 
-    def with_outputs(self, constants: dict[str, float]) -> "Predictions":
+    def with_outputs(self, constants: dict[str, float]) -> Predictions:
         columns = (pl.lit(value).alias(name) for name, value in constants.items())
         return Predictions(self.frame.with_columns(columns), self.question)
 
     @cached_property
-    def by_target(self) -> dict[str, "Predictions"]:
+    def by_target(self) -> dict[str, Predictions]:
         """For each of several targets, as if it were the only one."""
         singles = {}
         for name, key in target_keys(self.dataset).items():

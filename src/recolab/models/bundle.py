@@ -7,8 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from recolab.data.formulas.scope import Scope
+from recolab.data.formulas.objects import Objects
+from recolab.data.formulas.scope import Columns, Scope
+from recolab.data.hit_lists import read_sets, summary_columns
+from recolab.data.inputs import Inputs, list_names
 from recolab.data.matrix import input_matrix
+from recolab.data.sample_files import event_id_of
 from recolab.data.seen import Seen
 from recolab.data.table import Table
 from recolab.io.frames import as_polars
@@ -19,6 +23,7 @@ from recolab.runtime.errors import InputError
 from recolab.tasks.output import Output
 
 ROWS_PER_CALL = 200_000
+LIST_TYPES = {"list": pl.List(pl.Float64), "lists": pl.List(pl.List(pl.Float64))}
 
 
 class Head(NamedTuple):
@@ -27,8 +32,8 @@ class Head(NamedTuple):
     predictor: Predictor
     output: Output
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        return self.output(self.predictor(inputs), inputs)
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        return self.output(self.predictor(inputs), inputs.matrix)
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Bundle:
 
     @cached_property
     def heads(self) -> list[Head]:
-        return list(map(Head, self.predictors, self.card.outputs))
+        return list(map(Head, self.predictors, self.card.outputs, strict=True))
 
     @property
     def working_point(self) -> float | None:
@@ -59,52 +64,75 @@ class Bundle:
     @cached_property
     def required(self) -> np.ndarray:
         """Inputs that the training data always had. The model has not learnt to do without them."""
-        return ~np.isin(self.features, self.card.may_be_missing)
+        return ~np.isin(self.card.columns, self.card.may_be_missing)
 
-    def described(self, **fields: Any) -> "Bundle":
+    def described(self, **fields: Any) -> Bundle:
         return replace(self, card=self.card.model_copy(update=fields))
 
     def predict(self, frame: Any, where: str = "the frame") -> np.ndarray:
         """Predict for a polars or pandas frame, whose columns are found by name.
 
         The shape is (rows,), or with several outputs one column for each of `output_names`.
+        With `dataset.per_object`, each element is an array over the event's objects.
         """
-        return self.predict_matrix(self.matrix(as_polars(frame, list(self.card.sources)), where))
+        inputs, objects = self.read(as_polars(frame, list(self.card.sources)), where)
+        values = self.predict_inputs(inputs)
+        return objects.as_arrays(values) if objects else values
 
-    def matrix(self, frame: pl.DataFrame, where: str) -> np.ndarray:
-        return input_matrix(self._inputs(frame, where), self.card.origins)
+    def read(
+        self, frame: pl.DataFrame, where: str, first: int = 0
+    ) -> tuple[Inputs, Objects | None]:
+        """The inputs for a file's rows from `first` on, and their objects if those are the rows."""
+        card = self.card
+        is_plain = not (card.sets or card.dataset.per_object)
+        is_plain &= card.dataset.derived.keys().isdisjoint(card.features)
+        if is_plain and set(frame.columns) >= set(card.features):
+            given = frame[card.features]
+            if all(dtype.is_numeric() for dtype in given.dtypes):
+                return Inputs(input_matrix(given, card.origins)), None
+        columns = self._columns(frame, where, first)
+        lists = {name: columns.numbers(name) for name in list_names(card.sets)}
+        hits = read_sets(lists, card.sets, lambda row: columns.describe(columns.entries[row]))
+        found = pl.DataFrame(
+            [*map(columns.input, card.features), *summary_columns(card.sets, hits)]
+        )
+        return Inputs(input_matrix(found, card.origins), hits), columns.objects
 
-    def predict_matrix(self, inputs: np.ndarray) -> np.ndarray:
-        """The same for finished inputs, as `matrix` gives them."""
-        if inputs.ndim != 2 or inputs.shape[1] != len(self.features):
-            raise InputError(f"The model takes {len(self.features)} inputs, not {inputs.shape}.")
+    def predict_inputs(self, inputs: Inputs) -> np.ndarray:
+        """For finished inputs, as `read` gives them."""
+        matrix = inputs.matrix
+        if matrix.ndim != 2 or matrix.shape[1] != len(self.required):
+            raise InputError(f"The model takes {len(self.required)} inputs, not {matrix.shape}.")
         if not len(inputs):
             values = np.empty((0, len(self.card.output_names)))
         else:
-            inputs = np.ascontiguousarray(inputs, np.float32)
+            inputs = Inputs(np.ascontiguousarray(matrix, np.float32), inputs.sets)
             each = [head(inputs) for head in self.heads]
             values = np.hstack(each) if each[1:] else each[0]
             if each[1:]:
                 values[np.isnan(values).any(axis=1)] = np.nan
-            if np.isnan(inputs.min()):
-                values[(np.isnan(inputs) & self.required).any(axis=1)] = np.nan
+            if np.isnan(matrix.min()):
+                values[(np.isnan(matrix) & self.required).any(axis=1)] = np.nan
         return values if values.shape[1] > 1 else values[:, 0]
 
     def predict_rows(self, table: Table, rows: np.ndarray) -> np.ndarray:
         parts = np.array_split(rows, 1 + len(rows) // ROWS_PER_CALL)
-        return np.concatenate([self.predict_matrix(table.inputs[part]) for part in parts])
+        return np.concatenate([self.predict_inputs(table.inputs_of(part)) for part in parts])
 
     def judged_on(self, table: Table, rows: np.ndarray) -> Predictions:
         return Predictions.on_rows(table, rows, self.predict_rows(table, rows), self.card).usable()
 
-    def _inputs(self, frame: pl.DataFrame, where: str) -> pl.DataFrame:
-        derived = self.card.dataset.derived
-        if derived.keys().isdisjoint(self.features) and set(frame.columns) >= set(self.features):
-            columns = frame[self.features]
-            if all(dtype.is_numeric() for dtype in columns.dtypes):
-                return columns
-        schema = pl.Schema({n: t for n, t in frame.schema.items() if n in self.card.sources})
-        is_complete = len(schema) == len(self.card.sources)
+    def _columns(self, frame: pl.DataFrame, where: str, first: int) -> Columns:
+        dataset, sources = self.card.dataset, self.card.sources
+        # Lists that are all empty, as in one request to a server, come without a type.
+        frame = frame.with_columns(
+            column.cast(LIST_TYPES[sources[column.name]])
+            for column in frame
+            if sources.get(column.name) in LIST_TYPES
+            and column.dtype in (pl.Null, pl.List(pl.Null))
+        )
+        schema = pl.Schema({n: t for n, t in frame.schema.items() if n in sources})
         # A further column must not take the place of a constant or of quoted text.
-        values = Scope(schema if is_complete else frame.schema, derived, where).on(frame)
-        return pl.DataFrame({name: values.input(name) for name in self.features})
+        schema = schema if len(schema) == len(sources) else frame.schema
+        ids = event_id_of(dataset, frame.schema)
+        return Scope(schema, dataset.derived, where, dataset.per_object, ids).on(frame, first)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from recolab.data.inputs import list_names, summary_names
 from recolab.data.matrix import Origin
 from recolab.metrics.question import Question
 from recolab.runtime.files import atomic, check_format_version
@@ -19,6 +20,7 @@ class Card(Question):
     """`output` is the first head's. Each further target, and then each error, has its own."""
 
     features: list[str] = Field(default_factory=list)
+    sets: dict[str, list[str]] = Field(default_factory=dict)
     sources: dict[str, str] = Field(default_factory=dict)
     origins: dict[str, Origin] = Field(default_factory=dict)
     may_be_missing: list[str] = Field(default_factory=list)
@@ -27,6 +29,11 @@ class Card(Question):
     extractor: dict[str, Any] | None = None
     signal_efficiency: float | None = None
     run_id: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the matrix that predictors take."""
+        return [*self.features, *summary_names(self.sets)]
 
     @property
     def outputs(self) -> list[Output]:
@@ -40,6 +47,7 @@ class Card(Question):
     def derived_inputs(self) -> dict[str, str]:
         """The formulas that the inputs need. A formula can use only names that it spells out."""
         derived, needed = self.dataset.derived, set(self.features)
+        needed |= {name for name in derived for text in list_names(self.sets) if name in text}
         for _ in derived:
             formulas = [derived[name] for name in needed if name in derived]
             needed |= {name for name in derived if any(name in text for text in formulas)}

@@ -32,7 +32,7 @@ class Fold:
         train: np.ndarray,
         holdout: np.ndarray,
         judged: np.ndarray,
-    ) -> "Fold":
+    ) -> Fold:
         task, singles = task_on(config, table), table.single_targets
         return cls(
             table,
@@ -72,9 +72,10 @@ def fit(config: Config, fold: Fold, report: Reporter | None = None) -> Fit:
     card = Card(
         dataset=Dataset(**table.dataset.model_dump(include=set(Dataset.model_fields))),
         features=table.features,
+        sets=table.sets,
         sources=table.sources,
         origins=dict(table.origins),
-        may_be_missing=np.array(table.features)[table.has_missing].tolist(),
+        may_be_missing=np.array(table.columns)[table.has_missing].tolist(),
         classes=table.classes,
         has_errors=config.target.uncertainty,
         output=heads[0].output,

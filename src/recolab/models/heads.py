@@ -8,6 +8,7 @@ import numpy as np
 
 from recolab.config.family import FAMILIES, Family
 from recolab.config.schema import Target
+from recolab.data.inputs import Inputs
 from recolab.models.bundle import ROWS_PER_CALL, Head
 from recolab.models.predictor import Fitted
 from recolab.runtime.errors import RecolabError
@@ -34,7 +35,7 @@ def fit_head(
     started = time.perf_counter()
     fitted: Fitted = trainer.train(model, problem, seed, report or (lambda step, loss: None))
     seconds, holdout = time.perf_counter() - started, problem.holdout.index
-    _check(fitted, problem.table.inputs[holdout[:: 1 + len(holdout) // CHECKED_ROWS]])
+    _check(fitted, problem.table.inputs_of(holdout[:: 1 + len(holdout) // CHECKED_ROWS]))
     output = task.calibrated(problem, fitted.output or problem.output, fitted.predictor, target)
     return Head(fitted.predictor, output), Report(
         fitted.metrics | {"fit_seconds": seconds}, fitted.series
@@ -51,23 +52,23 @@ def fit_error_head(
     table, train, holdout = problem.table, problem.train.index, problem.holdout.index
     misses = np.zeros(len(table.target))
     for part in np.array_split(known := np.r_[train, holdout], 1 + len(known) // ROWS_PER_CALL):
-        misses[part] = np.abs(head(table.inputs[part])[:, 0] - table.target[part])
+        misses[part] = np.abs(head(table.inputs_of(part))[:, 0] - table.target[part])
     # The logarithm of a chance hit would be a huge outlier.
     floor = max(np.quantile(misses[known], SMALLEST_RESIDUALS), 1e-6 * misses[known].mean(), 1e-300)
     settings = Target(scale="log")
     sizes = task.problem(replace(table, target=misses.clip(floor)), settings, train, holdout)
     (predictor, _), report = fit_head(model, task, sizes, settings, seed)
     logarithm = Head(predictor, sizes.output.model_copy(update={"exponential": False}))
-    found = logarithm(table.inputs[holdout])[:, 0]
+    found = logarithm(table.inputs_of(holdout))[:, 0]
     knots, shifts = fit_error_calibration(misses[holdout], found, table.weight[holdout])
     return Head(
         predictor, sizes.output.model_copy(update={"knots": knots, "shifts": shifts})
     ), report
 
 
-def _check(fitted: Fitted, inputs: np.ndarray) -> None:
+def _check(fitted: Fitted, inputs: Inputs) -> None:
     ours, theirs = fitted.predictor(inputs), fitted.reference(inputs)
-    is_gap = np.isnan(inputs).any(axis=1, keepdims=True) & np.isnan(ours) & np.isnan(theirs)
+    is_gap = np.isnan(inputs.matrix).any(axis=1, keepdims=True) & np.isnan(ours) & np.isnan(theirs)
     difference = np.abs(np.where(is_gap, 0, ours - theirs)).max()
     if not difference <= TOLERANCE * (1 + np.abs(np.nan_to_num(theirs)).max()):
         raise RecolabError(

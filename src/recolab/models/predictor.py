@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
+from recolab.data.inputs import Inputs
 from recolab.runtime.errors import InputError
 from recolab.runtime.report import Series
 from recolab.tasks.output import Output
@@ -18,7 +19,9 @@ ARRAYS = "arrays.npz"
 PREDICTORS = {
     "forest": ("trees", "Forest"),
     "dense": ("dense", "Dense"),
+    "sets": ("sets", "SetNetwork"),
     "wrapped": ("sklearn", "Wrapped"),
+    "random_forest": ("sklearn", "RandomForest"),
     "onnx": ("torch_module", "OnnxNetwork"),
     "column": ("column", "Score"),
 }
@@ -28,8 +31,8 @@ class Predictor(ABC):
     form: ClassVar[str]
 
     @abstractmethod
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """The raw outputs, (rows, outputs), for float32 inputs with NaN where missing."""
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        """The raw outputs, (rows, outputs), for a float32 matrix with NaN where missing."""
 
     @abstractmethod
     def check(self, n_inputs: int) -> None:
@@ -39,11 +42,11 @@ class Predictor(ABC):
         save_arrays(folder / ARRAYS, arrays_of(self))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path) -> Predictor:
         return cls(**load_arrays(folder / ARRAYS))
 
     def cpp(self) -> str:
-        """Source that defines `void forward(const float* features, double* raw)`."""
+        """Source that defines `void forward(const float* features, const Hits&, double* raw)`."""
         raise InputError("This model does not export to C++.")
 
     def onnx(self, graph: Any, inputs: Any) -> str:
@@ -63,7 +66,7 @@ class Fitted:
     """
 
     predictor: Predictor
-    reference: Callable[[np.ndarray], np.ndarray]
+    reference: Callable[[Inputs], np.ndarray]
     series: dict[str, Series] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     output: Output | None = None

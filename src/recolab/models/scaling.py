@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from recolab.codegen import cpp
 from recolab.runtime.errors import InputError
 from recolab.runtime.kernels import kernel
 from recolab.tasks.problem import Problem
@@ -45,9 +46,18 @@ class Scaling:
         return scaled
 
     @classmethod
-    def among(cls, arrays: dict[str, np.ndarray]) -> "Scaling":
+    def among(cls, arrays: dict[str, np.ndarray]) -> Scaling:
         stored = {field.name: arrays[field.name] for field in fields(cls) if field.name in arrays}
         return cls(**{"knee": np.zeros_like(arrays["centre"])} | stored)  # format 1 has none
+
+    def cpp(self) -> str:
+        """Source that defines `scaling::scaled`."""
+        names = "centre", "factor", "softness", "knee"
+        lines = [cpp.array("float", name, getattr(self, name)) for name in names]
+        lines.append(cpp.flag("has_knees", bool(self.knee.any())))
+        lines.append(cpp.std_array("int", "flagged", self.flagged.tolist()))
+        source = cpp.template(__package__, "scaling.hpp")
+        return source.substitute(arrays="\n".join(lines), limit=cpp.number(HARD_LIMIT))
 
     def onnx(self, graph: Any, given: Any) -> str:
         inputs, is_missing, missing = given.values, given.is_missing, given.missing

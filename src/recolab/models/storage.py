@@ -32,7 +32,7 @@ def load_bundle(folder: Path) -> Bundle:
         card, form = load_card(folder), json.loads((folder / CARD).read_text())["form"]
         predictors = [load_predictor(form, _place(folder, n)) for n in range(len(card.outputs))]
         for predictor in predictors:
-            predictor.check(len(card.features))
+            predictor.check(len(card.columns))
         seen = Seen(**load_arrays(folder / SEEN)) if (folder / SEEN).exists() else None
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
         reason = " ".join(str(error).split())[:200]

@@ -40,6 +40,6 @@ def _is_relative(task: Task, table: Table) -> bool:
     settings = Target(scale="log")
     head, _ = fit_head(PROBE, task, task.problem(table, settings, train, holdout), settings, 0)
     holdout = holdout[table.target[holdout] > 0]
-    target, predicted = table.target[holdout], head(table.inputs[holdout])[:, 0]
+    target, predicted = table.target[holdout], head(table.inputs_of(holdout))[:, 0]
     relative = np.std(np.log(predicted / target)) * np.exp(np.log(target).mean())
     return not np.std(predicted - target) < relative

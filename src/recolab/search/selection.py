@@ -40,6 +40,8 @@ def select(launch: Launch, force: bool = False) -> Selected:
         raise InputError("A selection takes one config, not a grid.")
     started, config, tables = time.time(), launch.points[0].config, Tables()
     table = tables.of(config)
+    if not table.features:
+        raise InputError("A selection chooses among flat inputs and keeps all sets. There is none.")
     output = Path(config.selection.output or f"{run_name(config)}_selected.yaml")
     aim = objective(config.selection.metric, config, table)
     metric = aim.name

@@ -43,7 +43,7 @@ class Space:
                 for value in axis.choices or (axis.low, axis.high):
                     self.config(context | {key: value})
 
-    def with_real_ranges(self) -> "Space":
+    def with_real_ranges(self) -> Space:
         """A range between whole numbers is real-valued if its key is."""
         real = {
             key: axis.model_copy(update={"low": float(axis.low), "high": float(axis.high)})

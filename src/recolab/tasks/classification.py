@@ -114,8 +114,11 @@ class Classification(Task):
 
         rows = table.rows("val")
         rows = rows[np.isin(table.row[rows], validation.frame["row"])]
-        ranked = diagnostics.rank_inputs(predict, table.features, table.inputs[rows], validation)
-        names = [name for name in table.features if name in ranked["input"].head(plots.MAX_INPUTS)]
+        ranked = diagnostics.rank_inputs(predict, table, rows, validation)
+        best = {
+            n for name in ranked["input"].head(plots.MAX_INPUTS) for n in table.standing_for(name)
+        }
+        names = [name for name in table.columns if name in best][: plots.MAX_INPUTS]
         inputs = np.column_stack([table.values(name, rows) for name in names])
         tables = {"ranking": ranked}
         figures = {
@@ -131,6 +134,7 @@ class Classification(Task):
 
     def _efficiencies(self, judged: Predictions, inside: np.ndarray) -> Figures:
         """At the working point or, with more than two classes, for the likeliest class."""
+        chosen: np.ndarray
         if self.has_signal:
             chosen, names = (
                 judged.values >= self.question.working_point,

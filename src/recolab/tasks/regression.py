@@ -58,8 +58,8 @@ class Regression(Task):
         if not (settings.calibrate or output.exponential):
             return output
         table, rows = problem.table, problem.holdout.index
-        inputs, plain = table.inputs[rows], output.model_copy(update={"exponential": False})
-        values = plain(predictor(inputs), inputs)[:, 0]
+        inputs, plain = table.inputs_of(rows), output.model_copy(update={"exponential": False})
+        values = plain(predictor(inputs), inputs.matrix)[:, 0]
         calibration = fit_log_calibration if output.exponential else fit_calibration
         knots, shifts = calibration(table.target[rows], values, table.weight[rows])
         return output.model_copy(update={"knots": knots, "shifts": shifts})
@@ -173,8 +173,8 @@ def _resolution(judged: Predictions, inside: np.ndarray) -> Figures:
 
 def _fit_baseline(table: Table, name: str, train: np.ndarray) -> Baseline:
     """The least-squares line if it is positive on every known row, or else a plain proportion."""
-    if name not in table.features:
-        raise unknown("input", name, table.features, "the features, for target.ratio_to")
+    if name not in table.columns:
+        raise unknown("input", name, table.columns, "the features, for target.ratio_to")
     column = table.values(name, table.known).astype(np.float64)
     x, y = table.values(name, train).astype(np.float64), table.target[train]
     if np.isfinite(column).all() and x.std() > 0:
@@ -187,7 +187,7 @@ def _fit_baseline(table: Table, name: str, train: np.ndarray) -> Baseline:
             if (factor * column + intercept > 0.5 * proportion * np.abs(column)).all():
                 origin = table.origins.get(name, Origin())
                 return Baseline(
-                    input=table.features.index(name),
+                    input=table.columns.index(name),
                     slope=factor / origin.factor,
                     intercept=intercept + factor * origin.shift,
                 )

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from recolab.config.schema import Target
+from recolab.data.inputs import Inputs
 from recolab.data.table import Table
 from recolab.metrics.metric import Metric
 from recolab.metrics.predictions import Predictions
@@ -18,7 +19,7 @@ from recolab.runtime.report import Report
 from recolab.tasks.output import Output
 from recolab.tasks.problem import Problem
 
-Predict = Callable[[np.ndarray], np.ndarray]
+Predict = Callable[[Inputs], np.ndarray]
 Figures = dict[str, tuple[float, float]]
 
 

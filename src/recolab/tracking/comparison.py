@@ -59,7 +59,7 @@ class Group:
         found = {run.run_id: difference(run, runs[0], self.metric, composer) for run in runs[1:]}
         return {run_id: value for run_id, value in found.items() if value}
 
-    def overlay(self) -> "Figure":
+    def overlay(self) -> Figure:
         runs = [run for run in self.ranked if run.has_model][:MAX_OVERLAID]
         if not runs:
             raise InputError("No ranked run has saved predictions to draw.")

@@ -14,6 +14,7 @@ import yaml
 
 from recolab.config.references import put_into
 from recolab.config.schema import Config
+from recolab.data.inputs import list_names
 from recolab.data.table import Table
 from recolab.runtime.report import Report
 from recolab.tasks.choice import metrics_of, task_on
@@ -49,7 +50,7 @@ def describe(
         "digest": table.fingerprint,
         "files": table.files[:100],
         "rows": len(table.target),
-        "features": table.features[:500],
+        "features": [*table.features, *list_names(table.sets)][:500],
     }
     defaults: dict[str, Any] = {"name": run_name(config), "params": params(config), "data": data}
     tags |= fields.pop("tags", {})

@@ -42,7 +42,7 @@ def save_pyfunc(bundle: Path, folder: Path, run_id: str) -> None:
     )
 
 
-def _load_pyfunc(path: str) -> "Bundle":
+def _load_pyfunc(path: str) -> Bundle:
     from recolab.models.storage import load_bundle
 
     return load_bundle(Path(path))

@@ -48,7 +48,7 @@ class Record:
     started: float = field(default_factory=time.time)
     ended: float = field(default_factory=time.time)
 
-    def closed(self, status: str, **fields: Any) -> "Record":
+    def closed(self, status: str, **fields: Any) -> Record:
         return replace(self, status=status, ended=time.time(), **fields)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from recolab.data.dataset import Dataset
+from recolab.data.inputs import Inputs
 from recolab.data.labels import class_indices, find_classes
 from recolab.data.loading import Collected
 from recolab.data.matrix import input_matrix
@@ -102,12 +103,12 @@ def predict_sample_files(
         for file in files:
             if detector := detector_for(bundle, file.source, reading):
                 file = replace(file, source=table_source(detector, file.source))
-            for rows in file.rows(bundle.features, card.dataset.derived):
+            for rows in file.rows(card.features, card.sets, card.dataset.derived):
                 inputs = input_matrix(rows.inputs, card.origins)
                 collected.add(rows)
                 splits += [seen.splits(inputs, rows.keys["place"].to_numpy())] if seen else []
-                values.append(bundle.predict_matrix(inputs))
-                advance(rows.passed["rows"][0])
+                values.append(bundle.predict_inputs(Inputs(inputs, rows.sets)))
+                advance(rows.entries)
     collected.cutflow()
     keys = collected.keys()
     is_new = np.concatenate(splits) == TEST if seen else np.ones(len(keys), bool)

@@ -28,11 +28,8 @@ def export_model(bundle: Bundle, output: Path) -> str:
                 f"Even a double rounds {name} to steps of {step:g}. If that matters, train on a "
                 f"derived input such as {name} - {origin.shift:.0f}."
             )
-    if bundle.card.needs_doubles:
-        erased = [
-            *bundle.card.origins,
-            *["the prediction"] * any(o.needs_doubles for o in bundle.card.outputs),
-        ]
+    erased = [name for name in bundle.features if name in bundle.card.origins]
+    if erased := erased + ["the prediction"] * any(o.needs_doubles for o in bundle.card.outputs):
         note(f"Call this model with doubles: a float has too few digits for {listed(erased)}.")
     with atomic(output) as draft:
         if output.suffix == ".onnx":

@@ -13,8 +13,10 @@ import polars as pl
 from recolab.backends.backend import Backend, in_process
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, hit_chunks, recorded_extractor
+from recolab.data.formulas.lists import elements
+from recolab.data.formulas.objects import Objects
 from recolab.data.formulas.scope import Scope
-from recolab.data.sample_files import event_id_of
+from recolab.data.sample_files import event_id_of, scope_of
 from recolab.data.shards import Shard, produce, ranges
 from recolab.data.splits import TEST, TRAIN, VALIDATION, event_keys, mix
 from recolab.io.friends import is_tree_name
@@ -56,9 +58,13 @@ class Reading:
 
 @dataclass
 class Counts:
-    """`lost` rows are NaN. The model learnt from `trained` rows and stopped on `validated` ones."""
+    """`lost` rows are NaN. The model learnt from `trained` rows and stopped on `validated` ones.
+
+    With `dataset.per_object`, those three count the `objects`.
+    """
 
     rows: int = 0
+    objects: int = 0
     lost: int = 0
     trained: int = 0
     validated: int = 0
@@ -171,8 +177,8 @@ class _Predicting:
 
     def __call__(self, chunk: pl.DataFrame) -> pl.DataFrame:
         table = self.detector.extract(chunk) if self.detector else chunk
-        inputs = self.bundle.matrix(table, self.where)
-        values = self.bundle.predict_matrix(inputs).reshape(len(table), len(self.names))
+        inputs, objects = self.bundle.read(table, self.where, self.entry)
+        values = self.bundle.predict_inputs(inputs).reshape(len(inputs), len(self.names))
         for column in self.keep or ():
             if column not in table:
                 raise unknown("column", column, table.columns, self.where)
@@ -182,19 +188,21 @@ class _Predicting:
                 f"{self.where} has a column {self.names[0]!r} already. "
                 "Name the new one with --column."
             )
-        split = np.full(len(table), TEST, np.int8)
+        split = np.full(len(inputs), TEST, np.int8)
         if seen := self.bundle.seen:
-            split = seen.splits(inputs, self._places(table))
+            places = self._places(table, objects)
+            split = seen.splits(inputs.matrix, objects.keys(places) if objects else places)
         self.entry += len(table)
-        return pl.DataFrame([*kept, *map(pl.Series, self.names, values.T), pl.Series(SPLIT, split)])
+        found = [*map(pl.Series, self.names, values.T, strict=True), pl.Series(SPLIT, split)]
+        return pl.DataFrame([*kept, *(map(objects.by_event, found) if objects else found)])
 
-    def _places(self, table: pl.DataFrame) -> np.ndarray:
+    def _places(self, table: pl.DataFrame, objects: Objects | None) -> np.ndarray:
         dataset = self.bundle.card.dataset
         with suppress(InputError):  # predicting needs no event id
             if names := event_id_of(dataset, table.schema):
-                columns = Scope(table.schema, dataset.derived, self.where).on(table)
+                columns = scope_of(dataset, table.schema, self.where).on(table)
                 return event_keys(pl.DataFrame({n: columns.column(n) for n in names}), self.where)
-        return mix(np.arange(self.entry, self.entry + len(table)), 0)
+        return mix(self.entry + (objects.events if objects else np.arange(len(table))), 0)
 
 
 def _id_sources(bundle: Bundle, source: Source) -> list[str]:
@@ -208,7 +216,11 @@ def _id_sources(bundle: Bundle, source: Source) -> list[str]:
 def _counted(chunks: Iterator[pl.DataFrame], column: str, counts: Counts) -> Iterator[pl.DataFrame]:
     for chunk in chunks:
         counts.rows += len(chunk)
-        counts.lost += int(chunk[column].is_nan().sum())
-        counts.trained += int((chunk[SPLIT] == TRAIN).sum())
-        counts.validated += int((chunk[SPLIT] == VALIDATION).sum())
+        values, split = chunk[column], chunk[SPLIT]
+        if values.dtype.is_nested():
+            values, split = elements(values), elements(split)
+            counts.objects += len(values)
+        counts.lost += int(values.is_nan().sum())
+        counts.trained += int((split == TRAIN).sum())
+        counts.validated += int((split == VALIDATION).sum())
         yield chunk.drop(SPLIT)

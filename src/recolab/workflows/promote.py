@@ -67,7 +67,9 @@ def rescored(champion: Run, candidate: Run, composer: Composer) -> Predictions:
     if bundle.seen is None:
         note(f"{NO_RECORD} Any such row favours the champion.")
     outputs = values.reshape(len(keys), -1)[found["index"].to_numpy()]
-    frame = tested.frame.with_columns(map(pl.Series, bundle.card.output_names, outputs.T))
+    frame = tested.frame.with_columns(
+        map(pl.Series, bundle.card.output_names, outputs.T, strict=True)
+    )
     return Predictions(
         frame.filter(found["is_new"].to_numpy() & np.isfinite(outputs[:, 0])), bundle.card
     )
@@ -82,6 +84,8 @@ def _check_same_question(champion: Card, candidate: Question) -> None:
 
     if question(champion) != question(candidate):
         raise InputError(f"It predicts {question(champion)}, and the run {question(candidate)}.")
+    if bool(champion.dataset.per_object) != bool(candidate.dataset.per_object):
+        raise InputError("One of the two predicts for each object, and the other for each event.")
 
 
 def _with_extractor_of(card: Card, dataset: Dataset) -> Dataset:

@@ -25,6 +25,7 @@ from recolab.tracking.provenance import config_yaml, describe, environment
 from recolab.tracking.record import Record
 
 OVERTRAINING_ROWS = 20_000
+TIMED_HITS = 1_000_000
 
 
 def run(
@@ -40,6 +41,8 @@ def run(
     started = time.time()
     table = tables.of(config)
     metrics_of(task_on(config, table), config.metrics)  # a slip in one must cost no training
+    if table.sets and not config.model.reads_hits:
+        note("This model sees each list's sum, mean and spread. model=deep_sets reads the hits.")
     fitted = fit(config, folds.plain_split(config, table))
     bundle = replace(fitted.bundle, seen=table.seen)
     judged = {split: bundle.judged_on(table, table.rows(split)) for split in ("val", "test")}
@@ -104,7 +107,7 @@ def _evaluations(
         "the overtraining check": lambda: task.overtraining(
             bundle.judged_on(table, rows), held_out
         ),
-        "the input plots": partial(task.input_checks, bundle.predict_matrix, table, validation),
+        "the input plots": partial(task.input_checks, bundle.predict_inputs, table, validation),
         "the unseen values": lambda: folds.on_unseen_values(config, table).under("unseen_values"),
     }
     if isinstance(table.dataset, Detector):
@@ -120,9 +123,10 @@ def _learning_curves(training: Report) -> Report:
 
 
 def _prediction_speed(bundle: Bundle, table: Table) -> Report:
-    inputs = table.inputs[:5000]
+    inputs = table.inputs_of(slice(5000))
+    inputs = inputs[next(inputs.pieces(TIMED_HITS))]
     started = time.perf_counter()
-    bundle.predict_matrix(inputs)
+    bundle.predict_inputs(inputs)
     return Report({"predict_rows_per_second": len(inputs) / (time.perf_counter() - started)})
 
 

@@ -19,9 +19,9 @@ inline double calibrated(double value) {
 }
 
 $forward
-inline void evaluate(const float* features, double* out) {
+inline void evaluate(const float* features, const Hits& hits, double* out) {
   double raw[n_outputs];
-  forward(features, raw);
+  forward(features, hits, raw);
   for (std::size_t k = 0; k < n_outputs; ++k) raw[k] = raw[k] * scale + offsets[k];
   if constexpr (link == Link::softmax) {
     double largest = raw[0], sum = 0;

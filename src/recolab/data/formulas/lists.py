@@ -15,6 +15,13 @@ from recolab.data.formulas.operations import (
 )
 
 
+class UnequalLengths(ValueError):
+    """`row` is the first of the columns' `rows` in which they differ."""
+
+    row: int
+    rows: int
+
+
 def is_list(values: pl.Series) -> bool:
     return values.dtype == pl.List
 
@@ -24,10 +31,10 @@ def for_each_element(operation: Operation, *columns: pl.Series) -> pl.Series:
     lists = [column for column in columns if is_list(column)]
     if not lists:
         return operation(*columns)
-    lengths = _common_lengths(lists)
+    lengths = common_lengths(lists)
     rows = np.repeat(np.arange(len(lengths)), lengths)
-    elements = (_elements(column) if is_list(column) else column[rows] for column in columns)
-    result = _regrouped(for_each_element(operation, *elements), lengths).alias(lists[0].name)
+    each = (elements(column) if is_list(column) else column[rows] for column in columns)
+    result = regrouped(for_each_element(operation, *each), lengths).alias(lists[0].name)
     for column in lists:
         result = _without(result, column.is_null())
     return result
@@ -40,17 +47,17 @@ def picked(values: pl.Series, index: pl.Series) -> pl.Series:
         position = integers(index).cast(pl.Int64, strict=False)
         # A negative index in a file means "no match", not "the last".
         return values.list.get(position.set(position < 0, None), null_on_oob=True)
-    if is_list(flat := _elements(index)):
-        return _regrouped(picked(_elements(values), flat), _common_lengths([values, index]))
+    if is_list(flat := elements(index)):
+        return regrouped(picked(elements(values), flat), common_lengths([values, index]))
     if flat.dtype == pl.Boolean:
-        lengths, keep = _common_lengths([values, index]), flat.fill_null(False)
-        return _regrouped(_elements(values).filter(keep), _sums(keep.to_numpy(), lengths))
+        lengths, keep = common_lengths([values, index]), flat.fill_null(False)
+        return regrouped(elements(values).filter(keep), _sums(keep.to_numpy(), lengths))
     lengths, wanted = _lengths(values), _lengths(index)
-    position, ends = np.trunc(doubles(flat)), np.cumsum(lengths)
-    exists = (position >= 0) & (position < np.repeat(lengths, wanted))
-    places = np.where(exists, position + np.repeat(ends - lengths, wanted), np.nan)
-    return _regrouped(
-        _elements(values).gather(pl.Series(places, nan_to_null=True).cast(pl.Int64)), wanted
+    within, ends = np.trunc(doubles(flat)), np.cumsum(lengths)
+    exists = (within >= 0) & (within < np.repeat(lengths, wanted))
+    places = np.where(exists, within + np.repeat(ends - lengths, wanted), np.nan)
+    return regrouped(
+        elements(values).gather(pl.Series(places, nan_to_null=True).cast(pl.Int64)), wanted
     )
 
 
@@ -60,19 +67,19 @@ def picked_from_end(values: pl.Series, index: pl.Series) -> pl.Series:
 
 
 def _total(values: pl.Series) -> pl.Series:
-    flat = _elements(values)
+    flat = elements(values)
     if flat.dtype.is_integer():
         return values.cast(pl.List(pl.Int128)).list.sum()
     doubles(flat)
     if flat.dtype == pl.Boolean:  # a condition that is undefined leaves the count so
-        values = _regrouped(pl.Series(doubles(flat)), _lengths(values))
+        values = regrouped(pl.Series(doubles(flat)), _lengths(values))
     return values.cast(pl.List(pl.Float64)).list.sum()
 
 
 def _extreme(name: str) -> Operation:
     def extreme(values: pl.Series) -> pl.Series:
-        if not (flat := _elements(values)).dtype.is_integer():
-            values = _regrouped(pl.Series(doubles(flat)), _lengths(values))
+        if not (flat := elements(values)).dtype.is_integer():
+            values = regrouped(pl.Series(doubles(flat)), _lengths(values))
         return getattr(values.list, name)()
 
     return extreme
@@ -82,7 +89,7 @@ def _strict(reduce: Operation) -> Operation:
     """One missing element leaves the result missing."""
 
     def strict(values: pl.Series) -> pl.Series:
-        gaps = is_missing(_elements(values))
+        gaps = is_missing(elements(values))
         if not gaps.any():
             return reduce(values)
         return _without(reduce(values), pl.Series(_sums(gaps.to_numpy(), _lengths(values)) > 0))
@@ -103,10 +110,10 @@ def reduced(name: str, values: pl.Series, empty_is_zero: bool) -> pl.Series:
     """Over all levels of a list. With `empty_is_zero`, as in ROOT, one value is a list of one."""
     if empty_is_zero and not is_list(values):
         exists = ~is_missing(values)
-        values = _regrouped(values.filter(exists), exists.to_numpy().astype(np.int64))
+        values = regrouped(values.filter(exists), exists.to_numpy().astype(np.int64))
     _require_list(values)
-    while is_list(inner := _elements(values)):
-        values = _regrouped(_elements(inner), _sums(_lengths(inner), _lengths(values)))
+    while is_list(inner := elements(values)):
+        values = regrouped(elements(inner), _sums(_lengths(inner), _lengths(values)))
     result = REDUCTIONS[name](values)
     if empty_is_zero and result.null_count():
         return result.zip_with(pl.Series(_lengths(values) > 0), pl.Series([0]).cast(result.dtype))
@@ -116,7 +123,7 @@ def reduced(name: str, values: pl.Series, empty_is_zero: bool) -> pl.Series:
 def reduced_if(name: str, values: pl.Series, condition: pl.Series) -> pl.Series:
     """ROOT's MaxIf$ and MinIf$."""
     if not (is_list(values) or is_list(condition)):
-        values = _regrouped(values, np.ones(len(values), np.int64))
+        values = regrouped(values, np.ones(len(values), np.int64))
     keep = for_each_element(lambda _, test: truth(test), values, condition)
     values = for_each_element(lambda value, _: value, values, condition)
     return reduced(name, picked(values, keep), empty_is_zero=True)
@@ -139,15 +146,21 @@ def _lengths(values: pl.Series) -> np.ndarray:
     return values.list.len().fill_null(0).to_numpy().astype(np.int64)
 
 
-def _common_lengths(lists: list[pl.Series]) -> np.ndarray:
-    first, *others = map(_lengths, lists)
-    if not all(np.array_equal(first, other) for other in others):
-        names = ", ".join(dict.fromkeys(column.name for column in lists))
-        raise ValueError(f"the lists {names} are used together but differ in length.")
+def common_lengths(lists: list[pl.Series]) -> np.ndarray:
+    first = _lengths(lists[0])
+    for column in lists[1:]:
+        if not np.array_equal(first, other := _lengths(column)):
+            row = int(np.argmax(first != other))
+            error = UnequalLengths(
+                f"the lists {lists[0].name} and {column.name} are used together but differ in "
+                f"length: {first[row]:,} against {other[row]:,}."
+            )
+            error.row, error.rows = row, len(first)
+            raise error
     return first
 
 
-def _elements(values: pl.Series) -> pl.Series:
+def elements(values: pl.Series) -> pl.Series:
     return values.explode(empty_as_null=False, keep_nulls=False)
 
 
@@ -155,10 +168,8 @@ def _sums(counts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.diff(np.r_[0, np.cumsum(counts)][np.r_[0, np.cumsum(lengths)]])
 
 
-def _regrouped(flat: pl.Series, lengths: np.ndarray) -> pl.Series:
+def regrouped(flat: pl.Series, lengths: np.ndarray) -> pl.Series:
     import pyarrow as pa
 
-    elements = pa.LargeListArray.from_arrays(
-        np.r_[0, np.cumsum(lengths)], narrowed(flat).to_arrow()
-    )
-    return pl.Series(flat.name, elements)
+    nested = pa.LargeListArray.from_arrays(np.r_[0, np.cumsum(lengths)], narrowed(flat).to_arrow())
+    return pl.Series(flat.name, nested)

@@ -4,7 +4,7 @@ Every step and every derived column is computed once, so the cost follows the le
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from recolab.data.formulas import lists
+from recolab.data.formulas.objects import Objects, object_columns
 from recolab.data.formulas.operations import OPERATIONS, SYNONYMS, doubles, narrowed, truth
 from recolab.runtime.errors import InputError, unknown
 
@@ -23,37 +24,73 @@ MAX_DERIVED_DEPTH = 250
 
 
 class Scope:
-    """A file's columns and the derived ones."""
+    """A file's columns and the derived ones.
 
-    def __init__(self, schema: pl.Schema, derived: Mapping[str, str], where: str) -> None:
+    With `per_object`, each element of the matching lists is a row. `event_id` serves messages.
+    """
+
+    def __init__(
+        self,
+        schema: pl.Schema,
+        derived: Mapping[str, str],
+        where: str,
+        per_object: Sequence[str] = (),
+        event_id: Sequence[str] = (),
+    ) -> None:
         self.schema, self.derived, self.where = schema, dict(derived), where
+        self.of_objects, self.event_id = object_columns(schema, per_object, where), event_id
 
     def __contains__(self, name: str) -> bool:
         return name in self.derived or name in self.schema
 
-    def on(self, frame: pl.DataFrame) -> "Columns":
-        return Columns(self, frame)
+    def on(self, frame: pl.DataFrame, first: int = 0) -> Columns:
+        """For the file's rows from `first` on."""
+        return Columns(self, frame, first)
 
     @cached_property
-    def blank(self) -> "Columns":
+    def blank(self) -> Columns:
         """The values for no rows, which show their types and every fault of a formula."""
-        return Columns(self, None)
+        return Columns(self, None, 0)
 
     def sources(self, texts: Iterable[str]) -> list[str]:
-        """The file's columns that these names or formulas need."""
-        return list({name: None for text in texts for name in self.blank.result(text).sources})
+        """The file's columns that these names or formulas need, and one that counts objects."""
+        needed = {name: None for text in texts for name in self.blank.result(text).sources}
+        return [
+            *needed,
+            *(self.of_objects[:1] if needed.keys().isdisjoint(self.of_objects) else ()),
+        ]
 
 
 class Result(NamedTuple):
+    """It is `of_objects` if it may differ between the objects of one event."""
+
     values: pl.Series
     sources: dict[str, None]
+    of_objects: bool = False
 
 
 class Columns:
-    def __init__(self, scope: Scope, frame: pl.DataFrame | None) -> None:
-        self._scope, self._frame = scope, frame
-        self._length = 0 if frame is None else len(frame)
+    def __init__(self, scope: Scope, frame: pl.DataFrame | None, first: int) -> None:
+        self._scope, self._frame, self._first = scope, frame, first
         self._derived: dict[tuple[str, frozenset[str]], Result] = {}
+        anchor = next((n for n in scope.of_objects if frame is None or n in frame), None)
+        self.objects = None if anchor is None else Objects(self._stored(anchor))
+        self.n_entries = 0 if frame is None else len(frame)
+        self._length = len(self.objects.events) if self.objects else self.n_entries
+
+    @property
+    def entries(self) -> np.ndarray:
+        """Each row's entry in the file."""
+        return self._first + (self.objects.events if self.objects else np.arange(self._length))
+
+    def describe(self, entry: int) -> str:
+        frame, scope = self._frame, self._scope
+        ids = [
+            f"{name} {frame[name][int(entry) - self._first]}"
+            for name in scope.event_id
+            if frame is not None and name in frame
+        ]
+        return f"row {entry + 1} of {scope.where}" + (f" ({', '.join(ids)})" if ids else "")
 
     def column(self, name: str) -> pl.Series:
         return narrowed(self._named(name, ()).values).alias(name)
@@ -66,6 +103,17 @@ class Columns:
         """A model's input. It keeps its type, since a double would round a 64-bit clock."""
         values = self.column(name)
         return values if values.dtype.is_numeric() else self.number(name)
+
+    def numbers(self, text: str) -> pl.Series:
+        """A list of them in each row."""
+        values = self.result(text).values
+        inner: Any = getattr(values.dtype, "inner", pl.Object)
+        if not (inner.is_numeric() or inner in (pl.Boolean, pl.Null)):
+            raise InputError(
+                f"{text!r} in {self._scope.where} holds {values.dtype}, where a set needs a list "
+                "of numbers in each row."
+            )
+        return values.alias(text)
 
     def condition(self, text: str) -> pl.Series:
         """True, false, or null where undefined."""
@@ -95,9 +143,12 @@ class Columns:
                     found = [self._operand(o, name in TAKE_TEXT, inside, sources) for o in operands]
                     with np.errstate(all="ignore"):
                         stack.append(self._applied(step, name, found))
-            return Result(self._operand(stack[0], False, inside, sources), sources)
+            return self._operand(stack[0], False, inside, sources)._replace(sources=sources)
         except (SyntaxError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
             shown = text if len(text) < 200 else f"{text[:200]}…"
+            if isinstance(error, lists.UnequalLengths) and error.rows == self._length:
+                place = self.describe(int(self.entries[error.row]))
+                raise InputError(f"In {shown!r}, for {place}, {error}") from error
             raise InputError(f"In {shown!r}: {str(error).splitlines()[0]}") from error
 
     def _single(self, text: str) -> pl.Series:
@@ -125,14 +176,23 @@ class Columns:
             if len(inside) >= MAX_DERIVED_DEPTH:
                 raise InputError(f"Derived columns may nest {MAX_DERIVED_DEPTH} deep at most.")
             if key not in self._derived:
-                values, sources = self.result(scope.derived[name], (*inside, name))
-                self._derived[key] = Result(values.alias(name), sources)
+                found = self.result(scope.derived[name], (*inside, name))
+                self._derived[key] = found._replace(values=found.values.alias(name))
             return self._derived[key]
         if name == "*" or (name.startswith("^") and name.endswith("$")):
             raise InputError(f"Rename the column {name!r}: polars reads it as a pattern.")
+        values, objects = self._stored(name), self.objects
+        if not (objects and name in scope.of_objects):
+            return Result(objects.repeated(values) if objects else values, {name: None})
+        try:
+            return Result(objects.own(values), {name: None}, of_objects=True)
+        except lists.UnequalLengths as error:
+            raise InputError(f"In {self.describe(self._first + error.row)}, {error}") from error
+
+    def _stored(self, name: str) -> pl.Series:
         frame = self._frame
-        values = pl.Series(name, dtype=scope.schema[name]) if frame is None else frame[name]
-        return Result(values.cast(_as_lists(values.dtype)), {name: None})
+        values = pl.Series(name, dtype=self._scope.schema[name]) if frame is None else frame[name]
+        return values.cast(_as_lists(values.dtype))
 
     def _indexed_name(self, operands: list[Any], inside: tuple[str, ...]) -> str | None:
         """A column may be called v[0]."""
@@ -144,24 +204,33 @@ class Columns:
 
     def _operand(
         self, operand: Any, takes_text: bool, inside: tuple[str, ...], sources: dict[str, None]
-    ) -> pl.Series:
-        if isinstance(operand, pl.Series):
+    ) -> Result:
+        if isinstance(operand, Result):
             return operand
         if operand.kind == "number":
-            return self.constant(operand.value)
+            return Result(self.constant(operand.value), {})
         if not self._knows(operand.value, inside):
             if operand.kind == "quoted" and takes_text:
-                return self.constant(operand.value)
+                return Result(self.constant(operand.value), {})
             if operand.kind == "name" and operand.value.lower() in CONSTANTS:
-                return self.constant(CONSTANTS[operand.value.lower()])
+                return Result(self.constant(CONSTANTS[operand.value.lower()]), {})
         result = self._named(operand.value, inside)
         sources |= result.sources
-        return result.values
+        return result
 
     def constant(self, value: Any) -> pl.Series:
         return pl.Series(str(value), [value]).new_from_index(0, self._length)
 
-    def _applied(self, step: Any, name: str, operands: list[pl.Series]) -> pl.Series:
+    def _applied(self, step: Any, name: str, operands: list[Result]) -> Result:
+        """What needs a list, and gets one value for each object, takes the event's objects."""
+        values = [operand.values for operand in operands]
+        if (objects := self.objects) and (taken := _taken_as_lists(name, operands)):
+            for n in taken:
+                values[n] = objects.repeated(objects.by_event(values[n]))
+        of_objects = any(operand.of_objects for operand in operands)
+        return Result(self._operated(step, name, values), {}, of_objects)
+
+    def _operated(self, step: Any, name: str, operands: list[pl.Series]) -> pl.Series:
         match name, len(operands):
             case "text", 0 if step.kind == "text":
                 return self.constant(step.value)
@@ -184,6 +253,16 @@ class Columns:
         if not operation or len(operands) not in (count if isinstance(count, range) else [count]):
             raise SyntaxError(f"{step.value}() does not take {len(operands)} values.")
         return lists.for_each_element(operation, *operands)
+
+
+def _taken_as_lists(name: str, operands: list[Result]) -> list[int]:
+    """The operands that stand for all the event's objects: in sum(pt), pt[0] or pt[eta > 0]."""
+    single = [n for n, o in enumerate(operands) if o.of_objects and not lists.is_list(o.values)]
+    if name in ("[]", "from end"):
+        is_mask = operands[1].values.dtype == pl.Boolean
+        return [] if 0 not in single else single if is_mask else [0]
+    is_reduction = name in ("maxif", "minif") or (name in lists.REDUCTIONS and len(operands) == 1)
+    return single if is_reduction and not any(lists.is_list(o.values) for o in operands) else []
 
 
 def _function_name(step: Any) -> str:

@@ -6,6 +6,10 @@ from pydantic import Field
 
 from recolab.models.lightning.settings import Trained
 
+Depth = Annotated[int, Field(ge=1, le=256)]
+Width = Annotated[int, Field(ge=1, le=16_384)]
+Activation = Literal["relu", "elu", "selu", "silu", "tanh", "gaussian"]
+
 
 class Network(Trained):
     """A dense network with `depth` hidden layers."""
@@ -13,10 +17,10 @@ class Network(Trained):
     option: ClassVar[str] = "mlp"
 
     kind: Literal["network"] = "network"
-    depth: Annotated[int, Field(ge=1, le=256)] = 3
-    width: Annotated[int, Field(ge=1, le=16_384)] = 64
-    first_width: Annotated[int, Field(ge=1, le=16_384)] | None = None
-    activation: Literal["relu", "elu", "selu", "silu", "tanh", "gaussian"] = "silu"
+    depth: Depth = 3
+    width: Width = 64
+    first_width: Width | None = None
+    activation: Activation = "silu"
     init: Literal["default", "normal", "lecun_normal", "uniform"] = "default"
 
     def sketch(self) -> Self:

@@ -6,11 +6,11 @@ from itertools import pairwise
 import torch
 from torch import nn
 
+from recolab.models.dense.layers import Layers
 from recolab.models.dense.predictor import Dense
 from recolab.models.dense.settings import Network
-from recolab.models.lightning.training import train_network
+from recolab.models.lightning.training import train_on_matrix
 from recolab.models.predictor import Fitted
-from recolab.models.scaling import Scaling
 from recolab.tasks.problem import Problem, Reporter
 
 
@@ -36,8 +36,14 @@ INITIALISERS = {
 
 
 def train(settings: Network, problem: Problem, seed: int, report: Reporter) -> Fitted:
-    convert = partial(to_dense, activation=settings.activation)
-    return train_network(partial(build, settings), convert, settings, problem, seed, report)
+    return train_on_matrix(
+        partial(build, settings),
+        lambda network, scaling: Dense(scaling, to_layers(network, settings.activation)),
+        settings,
+        problem,
+        seed,
+        report,
+    )
 
 
 def build(settings: Network, n_inputs: int, n_outputs: int) -> nn.Sequential:
@@ -52,9 +58,7 @@ def build(settings: Network, n_inputs: int, n_outputs: int) -> nn.Sequential:
     return nn.Sequential(*modules[:-1])
 
 
-def to_dense(network: nn.Sequential, scaling: Scaling, activation: str) -> Dense:
+def to_layers(network: nn.Sequential, activation: str) -> Layers:
     layers = list(network)[::2]
     weights = [layer.weight.detach().numpy().T.copy() for layer in layers]
-    return Dense(
-        scaling, weights, [layer.bias.detach().numpy().copy() for layer in layers], activation
-    )
+    return Layers(weights, [layer.bias.detach().numpy().copy() for layer in layers], activation)

@@ -10,9 +10,11 @@ from string import Template
 import numpy as np
 
 from recolab.codegen import cpp
+from recolab.data.inputs import list_names
 from recolab.data.matrix import Origin
 from recolab.models.bundle import Bundle, Head
 from recolab.models.exports.probes import (
+    Given,
     allowed_difference,
     check_agreement,
     expected,
@@ -21,7 +23,7 @@ from recolab.models.exports.probes import (
 from recolab.runtime.errors import RecolabError
 from recolab.tasks.output import MAX_EXPONENT
 
-CARRIED_ROWS = 6
+CARRIED_ROWS = CARRIED_HITS = 6
 CHECKED_ROWS = 1000
 
 
@@ -38,8 +40,9 @@ def write_header(bundle: Bundle, path: Path, stem: str) -> str:
     return check_agreement(bundle, inputs, found, f"the compiled namespace {namespace}")
 
 
-def run_header(path: Path, namespace: str, inputs: np.ndarray, compiler: list[str]) -> np.ndarray:
+def run_header(path: Path, namespace: str, given: Given, compiler: list[str]) -> np.ndarray:
     """Compile the header into a small program, and return its predictions for these inputs."""
+    inputs = _in_a_row(given)
     number = "float" if inputs.dtype == np.float32 else "double"
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "check")
@@ -68,32 +71,50 @@ def run_header(path: Path, namespace: str, inputs: np.ndarray, compiler: list[st
     return np.frombuffer(result.stdout, inputs.dtype)
 
 
+def _in_a_row(given: Given) -> np.ndarray:
+    """As `predict_next` reads them: a row's features, then each set's length and lists."""
+    if not given.sets:
+        return given.features.ravel()
+    parts = []
+    for row, features in enumerate(given.features):
+        parts.append(features)
+        for hits in given.sets.values():
+            parts += [hits.counts[[row]], *hits[[row]].gathered().T]
+    return np.concatenate(parts, dtype=np.float64)
+
+
 def to_header(bundle: Bundle, namespace: str) -> str:
     card = bundle.card
     heads = {f"head{number}": head for number, head in enumerate(bundle.heads)}
     width = len(card.output_names) // len(heads)
     sources = [_head(name, head, width) for name, head in heads.items()]
-    inputs = probe_inputs(bundle, CARRIED_ROWS).astype(np.float64)
-    wanted = expected(bundle, inputs)
-    origins = [card.origins.get(name, Origin()) for name in card.features]
+    given = probe_inputs(bundle, CARRIED_ROWS, CARRIED_HITS)
+    inputs, wanted = _in_a_row(given).astype(np.float64), expected(bundle, given)
+    origins = [card.origins.get(name, Origin()) for name in card.columns]
     constants = [
         cpp.array("bool", "required", bundle.required.astype(int)),
         cpp.array("double", "origins", np.array([origin.shift for origin in origins], float)),
         cpp.array("double", "units", np.array([origin.factor for origin in origins], float)),
-        cpp.array("std::int64_t", "test_features", (inputs + 0).view(np.int64)),
+        cpp.array("std::int64_t", "test_inputs", (inputs + 0).view(np.int64)),
         cpp.array("std::int64_t", "test_outputs", (wanted + 0).view(np.int64)),
         cpp.array("double", "test_tolerances", allowed_difference(bundle, wanted)),
     ]
-    calls = (f"  {name}::evaluate(features, raw + {n * width});" for n, name in enumerate(heads))
+    kind = "with_hits" if card.sets else "with_features"
+    one_output = _frame(f"one_output_{kind}.hpp").template if len(card.value_names) == 1 else ""
+    calls = (
+        f"  {name}::evaluate(features, hits, raw + {n * width});" for n, name in enumerate(heads)
+    )
     return _frame("model.hpp").substitute(
         namespace=namespace,
         facts="\n".join(_facts(bundle)),
-        n_values=len(card.value_names),
+        hits=_frame("hits.hpp").template if card.sets else "struct Hits {};  // it takes none\n",
         constants="\n".join(constants),
         heads="\n".join(sources),
         has_baselines=" && ".join(f"{name}::baseline(features) > 0" for name in heads),
         evaluations="\n".join(calls),
-        one_output=_frame("one_output.hpp").template if len(card.value_names) == 1 else "",
+        calls=_frame(f"calls_{kind}.hpp").substitute(
+            one_output=one_output, n_values=len(card.value_names)
+        ),
     )
 
 
@@ -109,6 +130,9 @@ def _facts(bundle: Bundle) -> list[str]:
         cpp.strings("class_names", card.classes),
         cpp.strings("output_names", card.output_names),
     ]
+    if card.sets:
+        facts.append(cpp.strings("list_names", list_names(card.sets)))
+        facts.append(cpp.std_array("std::size_t", "set_widths", [*map(len, card.sets.values())]))
     if card.working_point is not None:
         facts.append(f"// Keeps {card.signal_efficiency:.0%} of the validation signal.")
         number = "double" if card.output.needs_doubles else "float"

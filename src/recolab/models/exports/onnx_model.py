@@ -1,4 +1,4 @@
-"""A bundle as an ONNX graph from `features` (rows, inputs) to `prediction` (rows, outputs)."""
+"""A bundle as an ONNX graph from `features` (rows, inputs) and any hits to `prediction`."""
 
 import json
 from pathlib import Path
@@ -8,11 +8,12 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from recolab.codegen.graph import OPSETS, Graph, GraphInputs
+from recolab.codegen.graph_hits import GraphHits
 from recolab.codegen.onnx_runtime import session
 from recolab.data.matrix import Origin
 from recolab.models.bundle import Bundle
 from recolab.models.card import Card
-from recolab.models.exports.probes import check_agreement, probe_inputs
+from recolab.models.exports.probes import Given, check_agreement, probe_inputs
 from recolab.tasks.output import MAX_EXPONENT, Output
 
 IR_VERSION = 8
@@ -22,21 +23,32 @@ CHECKED_ROWS = 1000
 def write_onnx(bundle: Bundle, path: Path) -> str:
     data = to_onnx(bundle).SerializeToString()
     path.write_bytes(data)
-    inputs = probe_inputs(bundle, CHECKED_ROWS)
-    inputs = inputs if bundle.card.origins else inputs.astype(np.float32)
-    return check_agreement(
-        bundle, inputs, session(data).run(None, {"features": inputs})[0], "ONNX Runtime"
-    )
+    given = probe_inputs(bundle, CHECKED_ROWS)
+    found = session(data).run(None, feeds(bundle.card, given))[0]
+    return check_agreement(bundle, given, found, "ONNX Runtime")
+
+
+def feeds(card: Card, given: Given) -> dict[str, np.ndarray]:
+    named: dict[str, np.ndarray] = {}
+    if card.features:
+        named["features"] = given.features.astype(_number(card))
+    for key, hits in given.sets.items():
+        named |= {f"{key}_values": hits.gathered().astype(np.float64), f"{key}_counts": hits.counts}
+    return named
+
+
+def _number(card: Card) -> type:
+    return np.float64 if card.origins.keys() & card.features else np.float32
 
 
 def to_onnx(bundle: Bundle) -> Any:
     graph, card = Graph(), bundle.card
-    given = _from_origins(graph, card) if card.origins else "features"
+    given, sets = _inputs(graph, card) if card.origins or card.sets else ("features", [])
     is_missing = graph("Or", graph("IsNaN", given), graph("IsInf", given))
     inputs = graph("Where", is_missing, np.nan, given)
     missing = graph("Cast", is_missing, to=TensorProto.FLOAT)
     raws = [
-        head.predictor.onnx(graph, GraphInputs(inputs, is_missing, missing))
+        head.predictor.onnx(graph, GraphInputs(inputs, is_missing, missing, sets))
         for head in bundle.heads
     ]
     lacks_required = graph("Greater", graph("MatMul", missing, bundle.required[:, None] * 1.0), 0.0)
@@ -51,16 +63,18 @@ def to_onnx(bundle: Bundle) -> Any:
     graph("Where", lacks_required, np.nan, joined)
     graph.nodes[-1].output[0] = "prediction"
 
-    def port(name: str, width: int, is_double: bool) -> list[Any]:
-        kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
-        return [helper.make_tensor_value_info(name, kind, ["rows", width])]
+    def port(name: str, number: type, *shape: str | int) -> Any:
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(number))
+        return helper.make_tensor_value_info(name, kind, shape)
 
-    ports = (
-        port("features", len(card.features), bool(card.origins)),
-        port("prediction", len(card.output_names), gives_doubles),
-    )
+    ports = [port("features", _number(card), "rows", len(card.features))] if card.features else []
+    for key, lists in card.sets.items():
+        ports.append(port(f"{key}_values", np.float64, f"n_{key}", len(lists)))
+        ports.append(port(f"{key}_counts", np.int64, "rows"))
+    number = np.float64 if gives_doubles else np.float32
+    result = port("prediction", number, "rows", len(card.output_names))
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "recolab", *ports, graph.constants),
+        helper.make_graph(graph.nodes, "recolab", ports, [result], graph.constants),
         producer_name="recolab",
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
@@ -71,16 +85,20 @@ def to_onnx(bundle: Bundle) -> Any:
         "derived": card.derived_inputs,
         "unit": card.dataset.unit,
     }
-    facts |= card.model_dump(include={"classes", "run_id", "working_point"})
+    facts |= card.model_dump(include={"sets", "classes", "run_id", "working_point"})
     helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})
     return model
 
 
-def _from_origins(graph: Graph, card: Card) -> str:
-    origins = [card.origins.get(name, Origin()) for name in card.features]
-    shifts, factors = np.array([(origin.shift, origin.factor) for origin in origins], float).T
+def _inputs(graph: Graph, card: Card) -> tuple[str, list[GraphHits]]:
+    """The features and the sets' summaries as doubles, and from their origins as floats."""
     graph.number = np.float64
-    return graph.continued_in(np.float32, graph("Mul", graph("Sub", "features", shifts), factors))
+    sets = [GraphHits(graph, key, len(lists)) for key, lists in card.sets.items()]
+    flat = [graph.continued_in(np.float64, "features")] if card.features else []
+    given = graph("Concat", *flat, *(part for hits in sets for part in hits.summaries()), axis=1)
+    origins = [card.origins.get(name, Origin()) for name in card.columns]
+    shifts, factors = np.array([(origin.shift, origin.factor) for origin in origins], float).T
+    return graph.continued_in(np.float32, graph("Mul", graph("Sub", given, shifts), factors)), sets
 
 
 def _output(graph: Graph, output: Output, raw: str, inputs: str) -> str:

@@ -1,43 +1,78 @@
 """Inputs that try a model where an export is most likely to differ, and the comparison."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
+from recolab.data.hit_lists import summary_columns
+from recolab.data.inputs import SUMMARIES, Hits, Inputs
 from recolab.data.matrix import Origin, input_matrix
 from recolab.models.bundle import Bundle
 from recolab.runtime.errors import RecolabError
 from recolab.tasks.output import Output
 
 TOLERANCE = 1e-4
+USUAL_HITS, MOST_HITS = 100, 5000
 
 
-def probe_inputs(bundle: Bundle, count: int) -> np.ndarray:
+class Given(NamedTuple):
+    """What a caller passes to an export: the flat inputs and the hits, in their own units."""
+
+    features: np.ndarray
+    sets: Mapping[str, Hits] = MappingProxyType({})
+
+
+def probe_inputs(bundle: Bundle, count: int, most_hits: int = MOST_HITS) -> Given:
     """Those that the predictors propose, with some missing.
 
     They are doubles where the model needs those.
     """
-    random, shape = np.random.default_rng(0), (count, len(bundle.features))
-    inputs = np.empty(shape, np.float32)
+    random, card = np.random.default_rng(0), bundle.card
+    inputs = np.empty(shape := (count, len(card.columns)), np.float32)
     for number, head in enumerate(bundle.heads):
         rows = slice(number, None, len(bundle.heads))
         inputs[rows] = head.predictor.probes(random, shape)[rows]
-    inputs[(random.random(shape) < 0.2) & ~bundle.required] = np.nan
-    inputs[-1, -1], inputs[-2, 0] = np.nan, np.inf
-    if not bundle.card.needs_doubles:
-        return inputs
-    origins = (bundle.card.origins.get(name, Origin()) for name in bundle.features)
-    return np.column_stack([o.restored(x) for o, x in zip(origins, inputs.T, strict=True)])
+    is_missing = (random.random(shape) < 0.2) & ~bundle.required
+    is_missing[-1, len(card.features) - 1 if card.features else 1] = True
+    origins = (card.origins.get(name, Origin()) for name in card.columns)
+    columns = np.column_stack([o.restored(x) for o, x in zip(origins, inputs.T, strict=True)])
+    features, sets, start = np.where(is_missing, np.nan, columns), {}, len(card.features)
+    features[-2, 0] = np.inf
+    for key, lists in card.sets.items():
+        own = slice(start, start := start + 1 + len(SUMMARIES) * len(lists))
+        sets[key] = _hits_like(columns[:, own], is_missing[:, own], most_hits, random)
+    flat = features[:, : len(card.features)]
+    return Given(flat if card.needs_doubles or sets else flat.astype(np.float32), sets)
 
 
-def expected(bundle: Bundle, inputs: np.ndarray) -> np.ndarray:
-    matrix = input_matrix(pl.from_numpy(inputs, bundle.features, orient="row"), bundle.card.origins)
-    return bundle.predict_matrix(matrix).reshape(len(inputs), -1)
+def _hits_like(
+    summaries: np.ndarray, is_missing: np.ndarray, most: int, random: np.random.Generator
+) -> Hits:
+    """Events with about these summaries. The first three have no hit, one hit and `most`."""
+    counts = np.abs(summaries[:, 0]).clip(1, min(most, USUAL_HITS)).astype(int)
+    counts[:3] = 0, 1, most
+    rows = np.repeat(np.arange(len(counts)), counts)
+    _, means, spreads = np.split(summaries[rows, 1:], len(SUMMARIES), axis=1)
+    values = means + spreads * random.normal(size=means.shape)
+    values[is_missing[rows, 1 : 1 + values.shape[1]] & (random.random(values.shape) < 0.5)] = np.nan
+    return Hits.in_order(values, counts)
+
+
+def expected(bundle: Bundle, given: Given) -> np.ndarray:
+    card = bundle.card
+    flat = map(pl.Series, card.features, given.features.T, strict=True)
+    columns = pl.DataFrame([*flat, *summary_columns(card.sets, given.sets)])
+    inputs = Inputs(input_matrix(columns, card.origins), given.sets)
+    return bundle.predict_inputs(inputs).reshape(len(inputs), -1)
 
 
 def allowed_difference(bundle: Bundle, wanted: np.ndarray) -> np.ndarray:
     """For each value. A large offset or a few large values must not hide a fault."""
     shares = np.split(np.abs(np.nan_to_num(wanted)), len(bundle.heads), axis=1)
-    return np.hstack(list(map(_tolerance, bundle.card.outputs, shares)))
+    return np.hstack(list(map(_tolerance, bundle.card.outputs, shares, strict=True)))
 
 
 def _tolerance(output: Output, sizes: np.ndarray) -> np.ndarray:
@@ -48,8 +83,8 @@ def _tolerance(output: Output, sizes: np.ndarray) -> np.ndarray:
     return np.full(sizes.shape, TOLERANCE * sizes.max())
 
 
-def check_agreement(bundle: Bundle, inputs: np.ndarray, found: np.ndarray, runner: str) -> str:
-    wanted = expected(bundle, inputs)
+def check_agreement(bundle: Bundle, given: Given, found: np.ndarray, runner: str) -> str:
+    wanted = expected(bundle, given)
     found = found.reshape(wanted.shape)
     differences = np.where(np.isfinite(wanted), np.abs(found - wanted), 0)
     is_close = differences <= allowed_difference(bundle, wanted)
@@ -61,4 +96,4 @@ def check_agreement(bundle: Bundle, inputs: np.ndarray, found: np.ndarray, runne
             f"{runner} differs from Python by {difference:.3g}; nothing was written."
         )
     size = f"{difference:.1e}{' of the value' * is_relative}"
-    return f"{runner} agrees with Python to {size} on {len(inputs)} test rows"
+    return f"{runner} agrees with Python to {size} on {len(wanted)} test rows"

@@ -1,4 +1,4 @@
-"""The Lightning module that trains every network, on a table resident on its device."""
+"""The Lightning module that trains every network on batches that a feed gives it."""
 
 import copy
 import math
@@ -11,6 +11,7 @@ import pytorch_lightning as lightning
 import torch
 from torch.nn import functional
 
+from recolab.models.lightning.feed import Feed, raw_outputs
 from recolab.models.lightning.settings import Trained
 from recolab.tasks.problem import Problem
 
@@ -41,7 +42,7 @@ class Learner(lightning.LightningModule):
         network: torch.nn.Module,
         settings: Trained,
         problem: Problem,
-        inputs: tuple[np.ndarray, np.ndarray],
+        feeds: tuple[Feed, Feed],
         seed: int,
     ) -> None:
         super().__init__()
@@ -51,8 +52,8 @@ class Learner(lightning.LightningModule):
         self.link, self.score = problem.output.link, problem.scorer(settings.loss == "mape")
         rows = problem.train
         weight = problem.relative_weights(rows) / 100 if settings.loss == "mape" else rows.weight
-        arrays = {"x": inputs[0], "y": rows.target, "w": weight, "holdout": inputs[1]}
-        for name, array in arrays.items():
+        self.feed, self.holdout = feeds
+        for name, array in ("y", rows.target), ("w", weight):
             self.register_buffer(name, torch.from_numpy(array), persistent=False)
         # What is judged and kept. Under one cycle it is a running average of the weights, which
         # lacks the noise of the high learning rate, so that any epoch can be the best one.
@@ -94,36 +95,34 @@ class Learner(lightning.LightningModule):
         history.seconds += time.perf_counter() - started
         self.trainer.callback_metrics[MONITORED] = torch.tensor(loss, dtype=torch.float64)
 
-    @torch.no_grad()
     def _holdout_loss(self) -> float:
         self.judged.eval()
-        raw = torch.cat([self.judged(part) for part in self.holdout.split(4096)])
+        raw = raw_outputs(self.judged, self.holdout, self.device)
         self.network.train()
         with np.errstate(all="ignore"):  # a diverged network is told by its loss
-            return self.score(raw.cpu().numpy())
+            return self.score(raw)
 
     def _train_epoch(self, epoch: int) -> float:
         optimizer, schedule = self.optimizers(use_pl_optimizer=False), self.lr_schedulers()
         random, size = np.random.default_rng([self.seed, epoch]), self.batch_size
-        order = torch.from_numpy(random.permutation(len(self.x))[: self.epoch_rows])
+        order = torch.from_numpy(random.permutation(len(self.y))[: self.epoch_rows])
         # For dropout, alike after an interrupt. Seeding every device would cost a small epoch.
         seed = torch.cuda.manual_seed if self.on_gpu else torch.default_generator.manual_seed
         seed(int(random.integers(2**63)))
         step, total = 0, torch.zeros((), device=self.device)
         for rows in order.to(self.device).split(size * max(1, ROWS_PER_GATHER // size)):
-            gathered = (
-                values.index_select(0, rows).split(size) for values in (self.x, self.y, self.w)
-            )
-            for x, y, w in zip(*gathered, strict=True):
+            targets, weights = (x.index_select(0, rows).split(size) for x in (self.y, self.w))
+            for batch, y, w in zip(self.feed.batches(rows, size), targets, weights, strict=True):
                 step += 1
-                # Dividing by the full size keeps a short last batch from counting extra.
-                loss = torch.dot(self._losses(self.network(x), y), w) / size
-                loss.backward()
+                for x, part in batch:
+                    # Dividing by the full size keeps a short last batch from counting extra.
+                    loss = torch.dot(self._losses(self.network(x), y[part]), w[part]) / size
+                    loss.backward()
+                    total += loss.detach()
                 optimizer.step()
                 schedule.step()
                 for parameter in optimizer.param_groups[0]["params"]:
                     parameter.grad = None
-                total += loss.detach()
                 is_due = (self.epoch_steps - step) % AVERAGE_EVERY == 0
                 if is_due and self.judged is not self.network:
                     self._average(done=epoch * self.epoch_steps + step)

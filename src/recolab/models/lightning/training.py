@@ -4,9 +4,11 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as lightning
@@ -14,7 +16,9 @@ import torch
 from pytorch_lightning.callbacks import EarlyStopping, Timer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
+from recolab.data.inputs import Inputs
 from recolab.io.cache import cache_path, code_state
+from recolab.models.lightning.feed import Feed, MatrixFeed, count_parameters, raw_outputs
 from recolab.models.lightning.learner import MONITORED, Learner
 from recolab.models.lightning.settings import Trained
 from recolab.models.predictor import Fitted, Predictor
@@ -28,7 +32,20 @@ from recolab.tasks.problem import Problem, Reporter
 THREADED_WORK = 100_000_000  # multiplications per batch below which a second thread only waits
 
 
-def train_network(
+@dataclass(frozen=True)
+class Design:
+    """The steps of one kind of network. The later ones get what `scale` fits to the training rows.
+
+    `feed` serves the given rows of some inputs, and `convert` takes the trained module.
+    """
+
+    scale: Callable[[Problem, str], Any]
+    feed: Callable[[Any, Inputs, np.ndarray], Feed]
+    build: Callable[[Any], torch.nn.Module]
+    convert: Callable[[Any, Any], Predictor]
+
+
+def train_on_matrix(
     build: Callable[[int, int], torch.nn.Module],
     convert: Callable[[torch.nn.Module, Scaling], Predictor],
     settings: Trained,
@@ -36,17 +53,37 @@ def train_network(
     seed: int,
     report: Reporter,
 ) -> Fitted:
-    """`build` gets the numbers of inputs and outputs; `convert` the trained module."""
+    """`build` gets the numbers of inputs and outputs."""
+    design = Design(
+        scaling_for, MatrixFeed, lambda scaling: build(scaling.width, problem.n_outputs), convert
+    )
+    return train_network(design, settings, problem, seed, report)
+
+
+def train_network(
+    design: Design, settings: Trained, problem: Problem, seed: int, report: Reporter
+) -> Fitted:
     if settings.device == "cuda" and not torch.cuda.is_available():
         raise InputError("model.device is cuda, but torch finds no GPU.")
     settings = settings.sized(len(problem.train.index))
-    scaling, inputs = problem.prepare(settings.scaling, lambda: _scaled(problem, settings.scaling))
+
+    def prepared() -> tuple[Any, tuple[Feed, Feed]]:
+        scaling, inputs = (
+            design.scale(problem, settings.scaling),
+            problem.table.inputs_of(slice(None)),
+        )
+        train, holdout = (
+            design.feed(scaling, inputs, r.index) for r in (problem.train, problem.holdout)
+        )
+        return scaling, (train, holdout)
+
+    scaling, feeds = problem.prepare((design.scale, settings.scaling), prepared)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = build(scaling.width, problem.n_outputs)
-    n_parameters = sum(parameter.numel() for parameter in network.parameters())
+        network = design.build(scaling)
     checkpoint = _checkpoint(network, settings, problem, seed)
-    threads = thread_count() if n_parameters * (settings.batch_size or 1) > THREADED_WORK else 1
+    work = feeds[0].work(network) * (settings.batch_size or 1)
+    threads = thread_count() if work > THREADED_WORK else 1
 
     with progress("Training the network", settings.epochs) as advance, _quiet_torch(threads):
 
@@ -54,7 +91,7 @@ def train_network(
             advance(1)
             report(epoch, loss)
 
-        learner = Learner(network, settings, problem, inputs, seed)
+        learner = Learner(network, settings, problem, feeds, seed)
         _fit(learner, checkpoint, report_epoch)
     history = learner.history
     checkpoint.unlink(missing_ok=True)
@@ -62,27 +99,20 @@ def train_network(
         raise RecolabError("The network's loss is not finite. Lower model.learning_rate.")
     network.cpu().eval().load_state_dict(history.best_state)
 
-    def reference(rows: np.ndarray) -> np.ndarray:
-        with torch.no_grad():
-            return network(torch.from_numpy(scaling(rows))).numpy()
+    def reference(given: Inputs) -> np.ndarray:
+        return raw_outputs(network, design.feed(scaling, given, np.arange(len(given))))
 
     series = {"val/loss": history.losses, "train/loss": history.train_losses}
     return Fitted(
-        convert(network, scaling),
+        design.convert(network, scaling),
         reference,
         {name: list(enumerate(values, 1)) for name, values in series.items()},
         {
             "n_epochs": len(history.losses),
-            "n_parameters": n_parameters,
+            "n_parameters": count_parameters(network),
             "epoch_seconds": history.seconds / len(history.losses),
         },
     )
-
-
-def _scaled(problem: Problem, method: str) -> tuple[Scaling, tuple[np.ndarray, np.ndarray]]:
-    inputs, train, holdout = problem.table.inputs, problem.train.index, problem.holdout.index
-    scaling = scaling_for(problem, method)
-    return scaling, (scaling.of_rows(inputs, train), scaling.of_rows(inputs, holdout))
 
 
 def _checkpoint(network: torch.nn.Module, settings: Trained, problem: Problem, seed: int) -> Path:

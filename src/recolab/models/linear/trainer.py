@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from recolab.models.dense.layers import Layers
 from recolab.models.dense.predictor import Dense
 from recolab.models.linear.settings import Linear
 from recolab.models.predictor import Fitted
@@ -48,5 +49,7 @@ def train(settings: Linear, problem: Problem, seed: int, report: Reporter) -> Fi
     terms = basis @ found.x.reshape(-1, problem.n_outputs)
     if not np.abs(terms).max() < 1e15:
         raise InputError("The linear fit diverges, as it can where negative weights dominate.")
-    dense = Dense(scaling, [terms[:-1].astype(np.float32)], [terms[-1].astype(np.float32)], "relu")
-    return Fitted(dense, lambda given: scaling(given) @ terms[:-1] + terms[-1])
+    layer = Layers([terms[:-1].astype(np.float32)], [terms[-1].astype(np.float32)], "relu")
+    return Fitted(
+        Dense(scaling, layer), lambda given: scaling(given.matrix) @ terms[:-1] + terms[-1]
+    )

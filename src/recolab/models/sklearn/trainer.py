@@ -12,7 +12,8 @@ from sklearn.preprocessing import KBinsDiscretizer
 
 from recolab.models.predictor import Fitted
 from recolab.models.scaling import scaling_for
-from recolab.models.sklearn.predictor import Wrapped, dump_estimator, load_estimator
+from recolab.models.sklearn.forest_arrays import to_forest
+from recolab.models.sklearn.predictor import RandomForest, Wrapped, dump_estimator, load_estimator
 from recolab.models.sklearn.settings import Estimator
 from recolab.runtime.errors import InputError
 from recolab.runtime.progress import note
@@ -59,9 +60,11 @@ def train(settings: Estimator, problem: Problem, seed: int, report: Reporter) ->
             estimator.fit(x, y.astype(int) if is_classifier else y, **arguments)
     except (ValueError, TypeError, np.linalg.LinAlgError) as error:
         raise InputError(f"{method} cannot be trained: {str(error).splitlines()[0]}") from error
-    if method == "random_forest":
-        estimator.set_params(n_jobs=None)  # threads would sum the trees in any order
-    stored = Wrapped(scaling, load_estimator(dump_estimator(estimator)))
+    stored = (
+        RandomForest(scaling, to_forest(member.tree_ for member in estimator.estimators_))
+        if method == "random_forest"
+        else Wrapped(scaling, load_estimator(dump_estimator(estimator)))
+    )
     output = problem.output
     if is_classifier:
         output = (

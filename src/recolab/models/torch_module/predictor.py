@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from recolab.codegen.onnx_runtime import session
+from recolab.data.inputs import Inputs
 from recolab.models.predictor import ARRAYS, Predictor, arrays_of, load_arrays, save_arrays
 from recolab.models.scaling import Scaling
 from recolab.runtime.errors import InputError
@@ -33,8 +34,10 @@ class OnnxNetwork(Predictor):
         except Exception as error:  # ONNX Runtime's errors share no class
             raise InputError(f"ONNX Runtime cannot run the model: {str(error)[:200]}") from error
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        blocks = (inputs[start : start + BLOCK_ROWS] for start in range(0, len(inputs), BLOCK_ROWS))
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        blocks = (
+            inputs.matrix[first : first + BLOCK_ROWS] for first in range(0, len(inputs), BLOCK_ROWS)
+        )
         raw = [self._session.run(None, {"inputs": self.scaling(block)})[0] for block in blocks]
         return np.concatenate(raw, dtype=np.float64)
 

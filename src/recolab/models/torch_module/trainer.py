@@ -8,7 +8,7 @@ import torch
 
 from recolab.codegen.graph import OPSETS
 from recolab.config.user_code import with_arguments
-from recolab.models.lightning.training import train_network
+from recolab.models.lightning.training import train_on_matrix
 from recolab.models.predictor import Fitted
 from recolab.models.scaling import Scaling
 from recolab.models.torch_module.predictor import OnnxNetwork
@@ -31,7 +31,7 @@ class Shaped(torch.nn.Module):
 
 
 def train(settings: TorchModule, problem: Problem, seed: int, report: Reporter) -> Fitted:
-    return train_network(partial(_built, settings), _converted, settings, problem, seed, report)
+    return train_on_matrix(partial(_built, settings), _converted, settings, problem, seed, report)
 
 
 def _built(settings: TorchModule, n_inputs: int, n_outputs: int) -> torch.nn.Module:

@@ -8,11 +8,11 @@ inline std::int32_t step(const std::int32_t* columns, std::int32_t node) {
   return at[2] + (3 & -std::int32_t{columns[at[0]] >= at[1]});
 }
 
-inline void forward(const float* features, double* raw) {
+inline void forward(const float* features, const Hits&, double* raw) {
   // Each input twice, as an integer that sorts like the float: missing goes right, then left.
-  std::int32_t columns[2 * n_features + 1];
+  std::int32_t columns[2 * n_inputs + 1];
   columns[0] = INT32_MIN;
-  for (std::size_t j = 0; j < n_features; ++j) {
+  for (std::size_t j = 0; j < n_inputs; ++j) {
     const std::int32_t bits = bits_at(features + j), size = bits & size_mask;
     const std::int32_t value = bits < 0 ? -size : size;
     columns[2 * j + 1] = size >= infinity_bits ? infinity_bits : value;

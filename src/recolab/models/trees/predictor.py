@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from recolab.codegen import cpp
+from recolab.data.inputs import Inputs
 from recolab.models.predictor import Predictor
 from recolab.runtime.errors import InputError
 from recolab.runtime.kernels import kernel
@@ -90,10 +91,10 @@ class Forest(Predictor):
             levels.append(np.stack(children, axis=2).reshape(len(left), -1))
         return nodes, nodes.view(np.float32), 3 * np.hstack(levels), self.depths, self.output
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+    def __call__(self, inputs: Inputs) -> np.ndarray:
         raw = np.empty((len(inputs), len(self.bias)))
         raw[:] = self.bias
-        bits, packed = inputs.view(np.int32), self._packed
+        bits, packed = inputs.matrix.view(np.int32), self._packed
 
         def work(start: int, stop: int) -> None:
             _walk(bits[start:stop], *packed, raw[start:stop])

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import xgboost as xgb
 
+from recolab.data.inputs import Inputs
 from recolab.data.table import strata
 from recolab.models.predictor import Fitted
 from recolab.models.trees.predictor import Forest
@@ -55,8 +56,10 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
     booster = booster[: best + 1]
     booster.set_param({"device": "cpu"})
 
-    def reference(inputs: np.ndarray) -> np.ndarray:
-        return booster.inplace_predict(inputs, predict_type="margin").reshape(len(inputs), -1)
+    def reference(inputs: Inputs) -> np.ndarray:
+        return booster.inplace_predict(inputs.matrix, predict_type="margin").reshape(
+            len(inputs), -1
+        )
 
     forest = to_forest(booster, _starting_margin(problem))
     return Fitted(forest, reference, {"val/loss": list(enumerate(losses, 1))}, metrics)

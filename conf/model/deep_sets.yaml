@@ -1,0 +1,2 @@
+# A network on each hit of features.sets, pooling, and a network on the result.
+kind: sets

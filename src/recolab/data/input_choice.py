@@ -1,0 +1,135 @@
+"""Choosing a model's inputs, and finding the columns of the files that they come from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import polars as pl
+
+from recolab.data.dataset import Detector
+from recolab.data.inputs import SetColumns, list_names, summary_names
+from recolab.data.sample_files import SampleFile
+from recolab.io.column_names import role_by_name
+from recolab.runtime.errors import InputError, unknown
+from recolab.runtime.progress import note
+
+MAX_INPUTS = 5_000
+
+
+def choose_inputs(
+    files: list[SampleFile],
+    columns: list[str],
+    exclude: list[str],
+    keep: list[str],
+    sets: SetColumns,
+) -> list[str]:
+    """The named columns or, with none named, every numeric one that is no leak."""
+    dataset = files[0].dataset
+    for target in set(dataset.targets) & set(columns):
+        raise InputError(f"The target {target!r} is also among features.columns.")
+    for name, count in Counter(columns).items():
+        if count > 1:
+            raise InputError(f"features.columns lists {name!r} twice.")
+    for name, count in Counter(lists := list_names(sets)).items():
+        if count > 1:
+            raise InputError(f"features.sets lists {name!r} twice.")
+    candidates = columns or _safe_columns(files, keep, [*lists, *files[0].scope.sources(lists)])
+    known = {*candidates, *dataset.derived, *(n for file in files for n in file.source.schema)}
+    for key, patterns in ("exclude", exclude), ("keep", keep):
+        for pattern in patterns:
+            if not any(matches(name, [pattern]) for name in known):
+                raise unknown("column", pattern, known, f"the data, for features.{key}")
+    chosen = [name for name in candidates if not matches(name, exclude)]
+    if not (chosen or sets):
+        raise InputError(
+            "No column is left as an input. Name some in features.columns, or lists of hits in "
+            "features.sets."
+        )
+    for name in set(chosen) & set(summaries := summary_names(sets)):
+        raise InputError(f"The input {name!r} follows from features.sets already. Leave it out.")
+    if (count := len(chosen) + len(summaries)) > MAX_INPUTS:
+        raise InputError(f"{count:,} inputs are more than the limit of {MAX_INPUTS:,}.")
+    blank = files[0].scope.blank
+    if dataset.per_object and not any(blank.result(n).of_objects for n in [*chosen, *lists]):
+        raise InputError("No input differs between the objects of dataset.per_object. Add one.")
+    return chosen
+
+
+def input_sources(file: SampleFile, inputs: list[str]) -> dict[str, str]:
+    """The file's columns that the inputs need, each as number, long, list, lists or text."""
+
+    def kind(name: str) -> str:
+        dtype = file.scope.schema[name]
+        if dtype in (pl.Int64, pl.UInt64) and _exceeds_doubles(
+            file.source.read([name], 1000)[name]
+        ):
+            return "long"
+        is_number = dtype.is_numeric() or dtype == pl.Boolean
+        if dtype.is_nested():
+            return "lists" if getattr(dtype, "inner", pl.Null).is_nested() else "list"
+        return "number" if is_number else "text"
+
+    return {name: kind(name) for name in file.scope.sources(inputs)}
+
+
+def _exceeds_doubles(column: pl.Series) -> bool:
+    return 2 * (column.cast(pl.Float64).abs() > 2**53).sum() > column.count()
+
+
+def matches(name: str, patterns: list[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _safe_columns(files: list[SampleFile], keep: list[str], in_sets: list[str]) -> list[str]:
+    chosen: dict[str, None] = {}
+    left_out: dict[str, str] = {}
+    for file in files:
+        scope, roles = file.scope, _roles(file, keep)
+        for name in dict.fromkeys([*scope.schema, *scope.derived]):
+            if file.source.of_friends.get(name) == name:
+                continue
+            dtype, origins = scope.blank.column(name).dtype, [name, *scope.sources([name])]
+            role = next((roles[origin] for origin in origins if roles.get(origin)), None)
+            if matches(name, keep) and not roles.get(name):
+                role = None
+            if dtype.is_nested() and name in in_sets:
+                continue
+            if role is None and not (dtype.is_numeric() or dtype == pl.Boolean):
+                role = "not a number"
+            if role is None:
+                chosen[name] = None
+            else:
+                left_out[name] = role
+    for name in chosen:
+        if left_out.get(name) == "not a number":
+            raise InputError(f"The column {name!r} holds numbers in some of the files only.")
+    if left_out and not isinstance(files[0].dataset, Detector):
+        by_role = {role: [n for n in left_out if left_out[n] == role] for role in left_out.values()}
+        note("Not inputs: " + "; ".join(f"{', '.join(n)} ({r})" for r, n in by_role.items()))
+    return [name for name in chosen if name not in left_out]
+
+
+def _roles(file: SampleFile, keep: list[str]) -> dict[str, str | None]:
+    """Why a column is no input. What a target or weight is made from shares its role."""
+    dataset, scope = file.dataset, file.scope
+    roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
+    friendly = file.source.of_friends
+    roles |= {name: "truth" for name, full in friendly.items() if role_by_name(full) == "truth"}
+    if isinstance(dataset, Detector):
+        measured = set(dataset.measured)
+        roles |= {name: None if name in measured else "not measured" for name in scope.schema}
+    roles |= dict.fromkeys(dataset.spectators, "spectator")
+    roles |= dict.fromkeys(filter(None, [dataset.split_by]), "split_by")
+    roles |= {name: None for name in roles if matches(name, keep)}
+    given: dict[str, Sequence[str | None]] = {
+        "id": file.event_id,
+        "truth": [dataset.group],
+    }
+    given["weight"] = [file.weight, *{dataset.training_weight} & {*scope.schema}]
+    given["target"] = dataset.targets if file.sample.label is None else []
+    for role, texts in given.items():
+        for text in texts:
+            if text and (role != "truth" or text in scope):
+                roles |= dict.fromkeys([text, *scope.sources([text])], role)
+    twins = {name: roles.get(full) for name, full in friendly.items() if not matches(name, keep)}
+    return roles | {name: role for name, role in twins.items() if role}

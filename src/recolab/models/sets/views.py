@@ -1,0 +1,127 @@
+"""What a network sees of a hit: each value as it is, and relative to the rest of its event."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from recolab.codegen import cpp
+from recolab.data.inputs import Hits
+from recolab.data.moments import is_present, moments, summaries
+from recolab.models.predictor import arrays_of
+from recolab.models.scaling import Scaling, fit_scaling
+from recolab.runtime.errors import InputError
+from recolab.runtime.kernels import kernel
+
+VIEWS = 5
+CONSTANTS = ("origin", "unit", "least_spread")
+SAMPLE_ROWS, SAMPLE_HITS = 20_000, 1_000_000
+FAR = 10  # spreads from zero, beyond which a list is counted from its median
+LEAST_SPREAD = 0.05  # of a typical event's; it keeps one or two hits from looking far apart
+TINY = 1e-300
+
+f32 = np.float32
+
+
+@dataclass(frozen=True)
+class Views:
+    """Each value x of a list gives five numbers, which `scaling` then scales:
+
+    x less `origin`; the logarithm of 1 + that in `unit`s, with its sign; x less the event's mean;
+    and that over the event's spread, and over its mean size, which gives a charge's share.
+    """
+
+    origin: np.ndarray
+    unit: np.ndarray
+    least_spread: np.ndarray
+    scaling: Scaling
+
+    def __call__(self, hits: Hits) -> np.ndarray:
+        return self.scaling(_unscaled(hits, self.origin, self.unit, self.least_spread))
+
+    def check(self) -> None:
+        if not self.origin.shape == self.unit.shape == self.least_spread.shape:
+            raise InputError("The model's scaling of hits is damaged.")
+        self.scaling.check(VIEWS * len(self.origin))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in CONSTANTS} | arrays_of(self.scaling)
+
+    @classmethod
+    def among(cls, arrays: dict[str, np.ndarray]) -> Self:
+        return cls(scaling=Scaling.among(arrays), **{name: arrays[name] for name in CONSTANTS})
+
+    def cpp(self) -> str:
+        return "\n".join(
+            [*(cpp.array("double", n, getattr(self, n)) for n in CONSTANTS), self.scaling.cpp()]
+        )
+
+    def onnx(self, graph: Any, hits: Any) -> str:
+        from onnx import TensorProto
+
+        from recolab.codegen.graph import GraphInputs
+
+        graph.number = np.float64
+        shifted = graph("Sub", hits.values, self.origin)
+        size = graph("Log", graph("Add", graph("Div", graph("Abs", shifted), self.unit), 1.0))
+        divisors = graph("Add", hits.spread, self.least_spread), graph("Max", hits.size, TINY)
+        views = [shifted, graph("Mul", graph("Sign", shifted), size), hits.centred]
+        views += [graph("Div", hits.centred, hits.repeated(divisor)) for divisor in divisors]
+        values = graph.continued_in(np.float32, graph("Concat", *views, axis=1))
+        is_missing = graph("Not", graph("Concat", *[hits.is_present] * VIEWS, axis=1))
+        missing = graph("Cast", is_missing, to=TensorProto.FLOAT)
+        return self.scaling.onnx(graph, GraphInputs(values, is_missing, missing, []))
+
+
+def fit_views(hits: Hits, has_missing: np.ndarray, method: str) -> Views:
+    """From a sample of the events that have hits."""
+    rows = np.flatnonzero(hits.counts)
+    sample = hits[rows[:: 1 + max(len(rows) // SAMPLE_ROWS, hits.counts.sum() // SAMPLE_HITS)]]
+    origin, unit, least_spread = np.zeros((3, width := hits.values.shape[1]))
+    spreads = summaries(sample)[:, -width:]
+    for j, column in enumerate(sample.gathered().astype(np.float64).T):
+        values = column[np.isfinite(column)]
+        low, middle, high = np.quantile(np.unique(values) if len(values) else 0, [0.25, 0.5, 0.75])
+        origin[j] = middle if abs(middle) > FAR * (high - low) else 0
+        unit[j] = _of_positive(np.abs(values - origin[j]), 0.1)
+        least_spread[j] = LEAST_SPREAD * _of_positive(spreads[:, j], 0.5)
+    unscaled = _unscaled(sample, origin, unit, least_spread)
+    scaling = fit_scaling(unscaled, np.arange(len(unscaled)), method)
+    return Views(origin, unit, least_spread, replace(scaling, flagged=np.flatnonzero(has_missing)))
+
+
+def _of_positive(values: np.ndarray, quantile: float) -> float:
+    return float(np.quantile(values[values > 0], quantile)) if (values > 0).any() else 1.0
+
+
+def _unscaled(hits: Hits, *constants: np.ndarray) -> np.ndarray:
+    out = np.empty((hits.counts.sum(), VIEWS * hits.values.shape[1]), f32)
+    _fill(hits.values, hits.starts, hits.counts, *constants, out)
+    return out
+
+
+@kernel(error_model="numpy")
+def _fill(
+    values: np.ndarray,
+    starts: np.ndarray,
+    counts: np.ndarray,
+    origin: np.ndarray,
+    unit: np.ndarray,
+    least_spread: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    width, first = values.shape[1], 0
+    for row in range(len(counts)):
+        for j in range(width):
+            column = values[starts[row] : starts[row] + counts[row], j]
+            _, mean, spread, size = moments(column)
+            per_spread, per_size = 1 / (spread + least_spread[j]), 1 / max(size, TINY)
+            for i in range(len(column)):
+                x = float(column[i]) if is_present(column[i]) else np.nan
+                shifted, line = x - origin[j], out[first + i]
+                line[j] = shifted
+                line[width + j] = np.copysign(np.log(f32(1 + abs(shifted) / unit[j])), shifted)
+                line[2 * width + j] = x - mean
+                line[3 * width + j] = (x - mean) * per_spread
+                line[4 * width + j] = (x - mean) * per_size
+        first += counts[row]
