@@ -25,7 +25,7 @@ class HitCache:
     def add(self, hits: Hits) -> None:
         values: np.ndarray = hits.values.astype(self._number, copy=False)
         self._counts.append(hits.counts)
-        self.checksum += int(mix(input_keys(values), 0).sum())
+        self.checksum += int(mix(input_keys(values.view(np.uint32)), 0).sum())
         self.checksum %= 2**64
         try:
             self._file.write(values.reshape(-1).data)

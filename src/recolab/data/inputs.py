@@ -1,6 +1,6 @@
 """What a model sees: a matrix with a line for each row, and named sets of hits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -56,13 +56,21 @@ class Inputs:
         """Each row's hits in all sets, and one for itself."""
         return sum((hits.counts for hits in self.sets.values()), np.ones(len(self), np.int64))
 
-    def pieces(self, size: int) -> Iterator[slice]:
-        """Even runs of whole rows, whose `sizes` add up to about `size` at most."""
-        ends = np.cumsum(self.sizes)
-        total = int(ends[-1:].sum())
-        marks = np.linspace(0, total, 1 + -(-total // size))
-        edges = np.unique(np.searchsorted(ends, marks, side="right"))
-        return (slice(*pair) for pair in pairwise(edges.tolist()))
+    def pieces(self, size: int) -> list[slice]:
+        return even_runs(self.sizes, size)
+
+
+def even_runs(sizes: np.ndarray, most: int) -> list[slice]:
+    """Runs of whole rows, whose sizes, all above zero, add up to about `most` or less.
+
+    >>> even_runs(np.array([1, 1, 9, 2, 2]), 5)
+    [slice(0, 2, None), slice(2, 5, None)]
+    """
+    if (total := int(sizes.sum())) <= most:
+        return [slice(0, len(sizes))] if total else []
+    parts = -(-total // most)
+    edges = np.searchsorted(np.cumsum(sizes), np.arange(parts + 1) * total // parts, side="right")
+    return [slice(start, stop) for start, stop in pairwise(edges.tolist()) if start < stop]
 
 
 def summary_names(sets: SetColumns) -> list[str]:

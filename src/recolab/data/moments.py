@@ -24,28 +24,38 @@ def is_present(value: float) -> bool:
     return abs(value) <= LARGEST
 
 
-@njit(inline="always")
+@kernel(error_model="numpy", fastmath={"reassoc", "nsz"})
 def moments(column: np.ndarray) -> tuple[int, float, float, float]:
     """The number of values that are present, their mean, their spread and their mean size."""
     count, first, total, size, squares = 0, 0.0, 0.0, 0.0, 0.0
     for value in column:
         if is_present(value):
-            first = first if count else float(value)  # counted from one, a clock keeps its digits
-            count, total, size = count + 1, total + (value - first), size + abs(value)
+            first = value  # counted from it, a clock keeps its digits
+            break
+    for i in range(len(column)):
+        count += is_present(column[i])
+        total += column[i] - first if is_present(column[i]) else 0.0
+        size += abs(column[i]) if is_present(column[i]) else 0.0
     mean = first + total / max(count, 1)
-    for value in column:
-        if is_present(value):
-            squares += (value - mean) ** 2
+    for i in range(len(column)):
+        squares += (column[i] - mean) ** 2 if is_present(column[i]) else 0.0
     return count, mean, np.sqrt(squares / max(count, 1)), size / max(count, 1)
+
+
+@njit(inline="always")
+def copied(values: np.ndarray, start: int, count: int, j: int, scratch: np.ndarray) -> np.ndarray:
+    """One list of one row, as doubles that lie side by side."""
+    for i in range(count):
+        scratch[i] = values[start + i, j]
+    return scratch[:count]
 
 
 @kernel(error_model="numpy")
 def _summarise(values: np.ndarray, starts: np.ndarray, counts: np.ndarray, out: np.ndarray) -> None:
-    width = values.shape[1]
+    width, scratch = values.shape[1], np.empty(counts.max() if len(counts) else 0)
     for row in range(len(counts)):
         out[row, 0] = counts[row]
         for j in range(width):
-            column = values[starts[row] : starts[row] + counts[row], j]
-            count, mean, spread, _ = moments(column)
+            count, mean, spread, _ = moments(copied(values, starts[row], counts[row], j, scratch))
             out[row, 1 + j] = mean * count if count == counts[row] else np.nan
             out[row, 1 + width + j], out[row, 1 + 2 * width + j] = mean, spread

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from recolab.codegen import cpp
 from recolab.runtime.errors import InputError
@@ -146,6 +147,14 @@ def _centre_and_spread(column: np.ndarray, method: str) -> tuple[float, float]:
     return centre, (high - low) / 1.349
 
 
+@njit(inline="always")
+def scaled_value(x: Any, centre: Any, factor: Any, softness: Any) -> Any:
+    limit = np.float32(HARD_LIMIT)
+    z = (x - centre) * factor if x == x else np.float32(0)
+    z = limit if z > limit else -limit if z < -limit else z
+    return z / np.sqrt(np.float32(1) + softness * z * z)
+
+
 @kernel(error_model="numpy")
 def _scale(
     inputs: np.ndarray,
@@ -155,12 +164,8 @@ def _scale(
     flagged: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    limit, zero, one = np.float32(HARD_LIMIT), np.float32(0), np.float32(1)
     for row in range(len(inputs)):
         for j in range(len(centre)):
-            x = inputs[row, j]
-            z = (x - centre[j]) * factor[j] if x == x else zero
-            z = limit if z > limit else -limit if z < -limit else z
-            out[row, j] = z / np.sqrt(one + softness[j] * z * z)
+            out[row, j] = scaled_value(inputs[row, j], centre[j], factor[j], softness[j])
         for k in range(len(flagged)):
             out[row, len(centre) + k] = np.isnan(inputs[row, flagged[k]])

@@ -6,7 +6,10 @@ which numba's own threading layers are not.
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
+
+_POOL = ThreadPoolExecutor(os.cpu_count())  # starting threads anew would cost a small batch's time
 
 
 def thread_count() -> int:
@@ -20,14 +23,21 @@ def thread_count() -> int:
 def map_ranges[T](work: Callable[[int, int], T], count: int, grain: int = 1) -> list[T]:
     """Call `work(start, stop)` on consecutive ranges that cover `count` items, one per thread.
 
-    No thread is started for fewer than `grain` items.
+    No thread is used for fewer than `grain` items.
     """
     parts = 1 if count < 2 * grain else min(thread_count(), count // grain)
     if parts == 1:
         return [work(0, count)]
-    edges = [count * part // parts for part in range(parts + 1)]
-    with ThreadPoolExecutor(parts) as pool:
-        return list(pool.map(work, edges[:-1], edges[1:]))
+    first, *others = pairwise(count * part // parts for part in range(parts + 1))
+    futures = {_POOL.submit(work, *edges): edges for edges in others}
+    try:
+        results = [work(*first)]
+        # What no thread has begun is done here, so a call from within another cannot block.
+        return results + [
+            work(*edges) if f.cancel() else f.result() for f, edges in futures.items()
+        ]
+    finally:
+        wait([future for future in futures if not future.cancel()])
 
 
 def in_step[T](streams: Sequence[Iterator[T]]) -> Iterator[list[T]]:

@@ -124,7 +124,7 @@ def _learning_curves(training: Report) -> Report:
 
 def _prediction_speed(bundle: Bundle, table: Table) -> Report:
     inputs = table.inputs_of(slice(5000))
-    inputs = inputs[next(inputs.pieces(TIMED_HITS))]
+    inputs = inputs[inputs.pieces(TIMED_HITS)[0]]
     started = time.perf_counter()
     bundle.predict_inputs(inputs)
     return Report({"predict_rows_per_second": len(inputs) / (time.perf_counter() - started)})

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
 from recolab.codegen import cpp
+from recolab.models.vector_math import exp
 from recolab.runtime.errors import InputError
 from recolab.runtime.kernels import kernel
 
@@ -92,17 +92,6 @@ class Layers:
         return hidden, values
 
 
-@njit(inline="always", fastmath={"contract", "nnan", "nsz"})
-def _exp(x: np.float32) -> np.float32:
-    """exp to float32 precision, in a form that the compiler vectorises, unlike libm's."""
-    x = min(max(x, f32(-80)), f32(80))
-    n = np.floor(x * f32(1.4426950408889634) + f32(0.5))
-    r = x - n * f32(0.693359375) + n * f32(2.1219444005469058e-4)  # ln 2 in two parts
-    tail = f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720))
-    series = f32(1) + r * (f32(1) + r * (f32(0.5) + r * (f32(1 / 6) + r * tail)))
-    return series * np.int32((np.int32(n) + np.int32(127)) << np.int32(23)).view(f32)
-
-
 @kernel(error_model="numpy", fastmath={"contract", "nnan", "nsz"})
 def _activate(values: np.ndarray, bias: np.ndarray, activation: int) -> None:
     """Add the bias and apply ACTIVATIONS[activation], in place."""
@@ -117,13 +106,13 @@ def _activate(values: np.ndarray, bias: np.ndarray, activation: int) -> None:
     elif activation <= 2:
         scale, alpha = (one, one) if activation == 1 else (f32(SELU_SCALE), f32(SELU_ALPHA))
         for i in range(len(flat)):
-            flat[i] = scale * (max(flat[i], zero) + alpha * (_exp(min(flat[i], zero)) - one))
+            flat[i] = scale * (max(flat[i], zero) + alpha * (exp(min(flat[i], zero)) - one))
     elif activation == 3:
         for i in range(len(flat)):
-            flat[i] /= one + _exp(-flat[i])
+            flat[i] /= one + exp(-flat[i])
     elif activation == 4:
         for i in range(len(flat)):
-            flat[i] = one - f32(2) / (one + _exp(f32(2) * flat[i]))
+            flat[i] = one - f32(2) / (one + exp(f32(2) * flat[i]))
     else:
         for i in range(len(flat)):
-            flat[i] = _exp(f32(-0.5) * flat[i] * flat[i])
+            flat[i] = exp(f32(-0.5) * flat[i] * flat[i])

@@ -8,7 +8,6 @@ from recolab.models.lightning.settings import Trained
 
 Depth = Annotated[int, Field(ge=1, le=256)]
 Width = Annotated[int, Field(ge=1, le=16_384)]
-Activation = Literal["relu", "elu", "selu", "silu", "tanh", "gaussian"]
 
 
 class Network(Trained):
@@ -20,7 +19,7 @@ class Network(Trained):
     depth: Depth = 3
     width: Width = 64
     first_width: Width | None = None
-    activation: Activation = "silu"
+    activation: Literal["relu", "elu", "selu", "silu", "tanh", "gaussian"] = "silu"
     init: Literal["default", "normal", "lecun_normal", "uniform"] = "default"
 
     def sketch(self) -> Self:

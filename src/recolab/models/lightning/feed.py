@@ -21,9 +21,6 @@ class Feed(Protocol):
     def batches(self, rows: torch.Tensor, size: int) -> Iterator[Batch]:
         """On the device of `rows`."""
 
-    def work(self, network: Any) -> float:
-        """The multiplications for one row."""
-
 
 class MatrixFeed:
     """Scaled inputs, resident on the device."""
@@ -37,13 +34,6 @@ class MatrixFeed:
     def batches(self, rows: torch.Tensor, size: int) -> Iterator[Batch]:
         self._values = self._values.to(rows.device)
         return ([(x, slice(None))] for x in self._values.index_select(0, rows).split(size))
-
-    def work(self, network: torch.nn.Module) -> float:
-        return count_parameters(network)
-
-
-def count_parameters(network: torch.nn.Module) -> int:
-    return sum(parameter.numel() for parameter in network.parameters())
 
 
 @torch.no_grad()

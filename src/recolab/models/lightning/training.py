@@ -18,7 +18,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from recolab.data.inputs import Inputs
 from recolab.io.cache import cache_path, code_state
-from recolab.models.lightning.feed import Feed, MatrixFeed, count_parameters, raw_outputs
+from recolab.models.lightning.feed import Feed, MatrixFeed, raw_outputs
 from recolab.models.lightning.learner import MONITORED, Learner
 from recolab.models.lightning.settings import Trained
 from recolab.models.predictor import Fitted, Predictor
@@ -82,8 +82,8 @@ def train_network(
         torch.manual_seed(seed)
         network = design.build(scaling)
     checkpoint = _checkpoint(network, settings, problem, seed)
-    work = feeds[0].work(network) * (settings.batch_size or 1)
-    threads = thread_count() if work > THREADED_WORK else 1
+    n_parameters = sum(parameter.numel() for parameter in network.parameters())
+    threads = thread_count() if n_parameters * (settings.batch_size or 1) > THREADED_WORK else 1
 
     with progress("Training the network", settings.epochs) as advance, _quiet_torch(threads):
 
@@ -109,7 +109,7 @@ def train_network(
         {name: list(enumerate(values, 1)) for name, values in series.items()},
         {
             "n_epochs": len(history.losses),
-            "n_parameters": count_parameters(network),
+            "n_parameters": n_parameters,
             "epoch_seconds": history.seconds / len(history.losses),
         },
     )

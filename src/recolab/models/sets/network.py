@@ -1,38 +1,86 @@
 """A network on sets in torch, over flat values with counts."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
+from torch.nn.functional import silu
 
-from recolab.models.sets.predictor import ATTENTION_LIMIT, TINY
-
-
-class Ragged(NamedTuple):
-    """The views of all hits, each one's row, and each row's count as (rows, 1)."""
-
-    views: torch.Tensor
-    rows: torch.Tensor
-    counts: torch.Tensor
+from recolab.data.inputs import Hits
+from recolab.models.sets import kernels
+from recolab.models.sets.kernels import ATTENTION_LIMIT, TINY, HitLayers
+from recolab.models.sets.views import Views
 
 
 class Pool(nn.Module):
-    """As `predictor.Pooling`."""
+    """Its parameters are `HitLayers`. On a CPU it runs our kernels, unless told `is_plain`."""
 
-    def __init__(self, layers: nn.Sequential, usual_count: float) -> None:
+    def __init__(self, views: Views, usual_count: float, depth: int, width: int) -> None:
         super().__init__()
-        self.hidden, self.last, self.usual_count = layers[:-1], layers[-1], usual_count
+        self.views, self.usual_count, self.is_plain = views, usual_count, False
 
-    def forward(self, hits: Ragged) -> torch.Tensor:
-        hidden = self.hidden(hits.views)
-        score = self.last(hidden)
-        attention = torch.exp(score * torch.rsqrt(1 + (score / ATTENTION_LIMIT) ** 2))
+        def drawn(n_inputs: int, *shape: int) -> nn.Parameter:
+            return nn.Parameter(torch.empty(shape).uniform_(-1, 1) / n_inputs**0.5)
+
+        self.first = drawn(views.scaling.width, views.scaling.width, width)
+        self.further = drawn(width, depth - 1, width, width)
+        self.biases, self.score = drawn(width, depth, width), drawn(width, width)
+
+    def hidden(self, views: torch.Tensor) -> torch.Tensor:
+        for weight, bias in zip([self.first, *self.further], self.biases, strict=True):
+            views = silu(nn.functional.linear(views, weight.T, bias))
+        return views
+
+    def attention(self, hidden: torch.Tensor) -> torch.Tensor:
+        score = hidden @ self.score
+        return torch.exp(score * torch.rsqrt(1 + (score / ATTENTION_LIMIT) ** 2))
+
+    def forward(self, hits: Hits) -> torch.Tensor:
+        if self.score.is_cpu and not self.is_plain:
+            return _Fused.apply(self, hits, *self.parameters())
+        views, counts, rows = (
+            torch.as_tensor(x, device=self.score.device)
+            for x in (
+                self.views(hits),
+                hits.counts,
+                np.repeat(range(len(hits.counts)), hits.counts),
+            )
+        )
+        attention = self.attention(hidden := self.hidden(views))[:, None]
         total, weighted, weights = (
-            x.new_zeros(len(hits.counts), x.shape[1]).index_add(0, hits.rows, x)
+            x.new_zeros(len(counts), x.shape[1], dtype=torch.float64).index_add(0, rows, x.double())
             for x in (hidden, hidden * attention, attention)
         )
-        mean = total / hits.counts.clamp(min=1)
-        return torch.cat([mean, total / self.usual_count, weighted / weights.clamp(min=TINY)], 1)
+        mean = total / counts[:, None].clamp(min=1)
+        return torch.cat(
+            [mean, total / self.usual_count, weighted / weights.clamp(TINY)], 1
+        ).float()
+
+
+class _Fused(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, pool: Pool, hits: Hits, *parameters: torch.Tensor) -> torch.Tensor:
+        layers = HitLayers._make(parameter.detach().numpy() for parameter in parameters)
+        blocks, learns = kernels.blocks_of(hits.counts), pool.training
+        passes = kernels.on_threads(
+            lambda part: kernels.forward(
+                layers, pool.views(part), part.counts, pool.usual_count, learns
+            ),
+            [hits[rows] for rows in blocks],
+        )
+        context.kept = layers, blocks, passes
+        return torch.from_numpy(np.concatenate([one.pooled for one in passes]))
+
+    @staticmethod
+    def backward(context: Any, by_pooled: torch.Tensor) -> tuple[Any, ...]:
+        (layers, blocks, passes), given = context.kept, by_pooled.contiguous().numpy()
+        found = kernels.on_threads(
+            partial(kernels.backward, layers), passes, [given[b] for b in blocks]
+        )
+        gradients = zip(*found, strict=True)
+        return None, None, *(torch.from_numpy(sum(parts[1:], parts[0])) for parts in gradients)
 
 
 class SetModule(nn.Module):
@@ -40,7 +88,7 @@ class SetModule(nn.Module):
         super().__init__()
         self.pools, self.layers = nn.ModuleList(pools), layers
 
-    def forward(self, batch: tuple[torch.Tensor, list[Ragged]]) -> torch.Tensor:
+    def forward(self, batch: tuple[torch.Tensor, list[Hits]]) -> torch.Tensor:
         flat, sets = batch
         pooled = (pool(hits) for pool, hits in zip(self.pools, sets, strict=True))
         return self.layers(torch.cat([flat, *pooled], 1))

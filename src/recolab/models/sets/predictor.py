@@ -11,51 +11,52 @@ from recolab.data.inputs import Hits, Inputs
 from recolab.models.dense.layers import Layers
 from recolab.models.predictor import ARRAYS, Predictor, arrays_of, load_arrays, save_arrays
 from recolab.models.scaling import Scaling
+from recolab.models.sets import kernels
+from recolab.models.sets.kernels import ATTENTION_LIMIT, POOLS, TINY, HitLayers
 from recolab.models.sets.views import Views
 from recolab.runtime.errors import InputError
-from recolab.runtime.kernels import kernel
 
-POOLS = 3
-ATTENTION_LIMIT = 8.0  # on the logarithm of a hit's weight, so that no sum can overflow
-BLOCK_HITS = 2048  # a layer's outputs stay in the cache
-TINY = 1e-30
+BLOCK_ROWS = 50_000
 
 
 @dataclass(frozen=True)
 class Pooling:
-    """One set's mean, sum and weighted mean of the hidden layer. The last layer gives the weight.
-
-    The sum is in units of a `usual_count` of hits.
-    """
+    """From one set's hits to a line of numbers for each row."""
 
     views: Views
-    layers: Layers
+    on_hits: HitLayers
     usual_count: float
 
     @property
     def width(self) -> int:
-        return POOLS * len(self.layers.weights[-1])
+        return POOLS * len(self.on_hits.score)
+
+    @property
+    def layers(self) -> Layers:
+        first, further, biases, score = self.on_hits
+        return Layers([first, *further, score[:, None]], [*biases, np.zeros(1)], "silu")
 
     def __call__(self, hits: Hits) -> np.ndarray:
-        hidden = self.layers.hidden(self.views(hits))
-        score = self.layers.last(hidden)[:, 0]
-        attention = np.exp(score / np.hypot(1, score / ATTENTION_LIMIT))
-        pooled = np.empty((len(hits.counts), self.width), np.float32)
-        _pool(hidden, attention, hits.counts, self.usual_count, pooled)
-        return pooled
+        def pooled(rows: slice) -> np.ndarray:
+            views, counts = self.views(hits[rows]), hits.counts[rows]
+            return kernels.forward(self.on_hits, views, counts, self.usual_count, False).pooled
+
+        return np.concatenate(kernels.on_threads(pooled, kernels.blocks_of(hits.counts)))
 
     def check(self) -> None:
+        """The kernels check no bounds, so a damaged bundle must stop here."""
         self.views.check()
         self.layers.check(self.views.scaling.width)
 
     def save(self, path: Path) -> None:
         count = {"usual_count": np.array(self.usual_count)}
-        save_arrays(path, self.views.arrays() | self.layers.arrays() | count)
+        save_arrays(path, self.views.arrays() | self.on_hits._asdict() | count)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = load_arrays(path)
-        return cls(Views.among(arrays), Layers.among(arrays), float(arrays["usual_count"]))
+        on_hits = HitLayers._make(arrays[name] for name in HitLayers._fields)
+        return cls(Views.among(arrays), on_hits, float(arrays["usual_count"]))
 
     def cpp(self, name: str) -> str:
         return cpp.template(__package__, "pooling.hpp").substitute(
@@ -98,13 +99,11 @@ class SetNetwork(Predictor):
         ]:
             raise InputError("The model's sets are damaged.")
         raw = np.empty((len(inputs), len(self.layers.biases[-1])))
-        for rows in inputs.pieces(BLOCK_HITS):
-            block = inputs[rows]
-            pooled = (
-                pool(hits) for pool, hits in zip(self.poolings, block.sets.values(), strict=True)
-            )
-            joined = np.hstack([self.scaling(block.matrix), *pooled])
-            raw[rows] = self.layers.last(self.layers.hidden(joined))
+        for start in range(0, len(inputs), BLOCK_ROWS):
+            block = inputs[start : start + BLOCK_ROWS]
+            pairs = zip(self.poolings, block.sets.values(), strict=True)
+            joined = np.hstack([self.scaling(block.matrix), *(pool(hits) for pool, hits in pairs)])
+            raw[start : start + BLOCK_ROWS] = self.layers.last(self.layers.hidden(joined))
         return raw
 
     def check(self, n_inputs: int) -> None:
@@ -143,25 +142,3 @@ class SetNetwork(Predictor):
 
     def probes(self, random: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         return self.scaling.probes(random, shape)
-
-
-@kernel(error_model="numpy", fastmath={"contract"})
-def _pool(
-    hidden: np.ndarray, attention: np.ndarray, counts: np.ndarray, usual: float, out: np.ndarray
-) -> None:
-    """The sums are doubles, so that the order of the hits does not show in a float."""
-    width, first = hidden.shape[1], 0
-    total, weighted = np.empty(width), np.empty(width)
-    for row in range(len(counts)):
-        total[:], weighted[:], weights = 0, 0, 0.0
-        for i in range(first, first + counts[row]):
-            weight, line = float(attention[i]), hidden[i]
-            weights += weight
-            for j in range(width):
-                total[j] += line[j]
-                weighted[j] += weight * line[j]
-        first += counts[row]
-        for j in range(width):
-            out[row, j] = total[j] / max(counts[row], 1)
-            out[row, width + j] = total[j] / usual
-            out[row, 2 * width + j] = weighted[j] / max(weights, TINY)

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from recolab.models.dense.settings import Activation, Depth, Width
+from recolab.models.dense.settings import Depth, Width
 from recolab.models.lightning.settings import Trained
 
 
@@ -19,7 +19,6 @@ class DeepSets(Trained):
     hit_width: Width = 32
     depth: Depth = 2
     width: Width = 64
-    activation: Activation = "silu"
 
     def sized(self, rows: int) -> Self:
         """A row costs as much as all its hits, so batches are smaller and passes fewer."""

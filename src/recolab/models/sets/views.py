@@ -7,9 +7,10 @@ import numpy as np
 
 from recolab.codegen import cpp
 from recolab.data.inputs import Hits
-from recolab.data.moments import is_present, moments, summaries
+from recolab.data.moments import LARGEST, copied, is_present, moments, summaries
 from recolab.models.predictor import arrays_of
-from recolab.models.scaling import Scaling, fit_scaling
+from recolab.models.scaling import Scaling, fit_scaling, scaled_value
+from recolab.models.vector_math import log
 from recolab.runtime.errors import InputError
 from recolab.runtime.kernels import kernel
 
@@ -37,7 +38,11 @@ class Views:
     scaling: Scaling
 
     def __call__(self, hits: Hits) -> np.ndarray:
-        return self.scaling(_unscaled(hits, self.origin, self.unit, self.least_spread))
+        """(hits, views), in Fortran's order, which lets the kernels take many hits at once."""
+        scaling = self.scaling
+        views = _unscaled(hits, scaling.width, self.origin, self.unit, self.least_spread)
+        _scale(views, scaling.centre, scaling.factor, scaling.softness, scaling.flagged)
+        return views.T
 
     def check(self) -> None:
         if not self.origin.shape == self.unit.shape == self.least_spread.shape:
@@ -85,7 +90,7 @@ def fit_views(hits: Hits, has_missing: np.ndarray, method: str) -> Views:
         origin[j] = middle if abs(middle) > FAR * (high - low) else 0
         unit[j] = _of_positive(np.abs(values - origin[j]), 0.1)
         least_spread[j] = LEAST_SPREAD * _of_positive(spreads[:, j], 0.5)
-    unscaled = _unscaled(sample, origin, unit, least_spread)
+    unscaled = _unscaled(sample, VIEWS * width, origin, unit, least_spread).T
     scaling = fit_scaling(unscaled, np.arange(len(unscaled)), method)
     return Views(origin, unit, least_spread, replace(scaling, flagged=np.flatnonzero(has_missing)))
 
@@ -94,13 +99,13 @@ def _of_positive(values: np.ndarray, quantile: float) -> float:
     return float(np.quantile(values[values > 0], quantile)) if (values > 0).any() else 1.0
 
 
-def _unscaled(hits: Hits, *constants: np.ndarray) -> np.ndarray:
-    out = np.empty((hits.counts.sum(), VIEWS * hits.values.shape[1]), f32)
+def _unscaled(hits: Hits, lines: int, *constants: np.ndarray) -> np.ndarray:
+    out = np.empty((lines, hits.counts.sum()), f32)
     _fill(hits.values, hits.starts, hits.counts, *constants, out)
     return out
 
 
-@kernel(error_model="numpy")
+@kernel(error_model="numpy", fastmath={"contract"})
 def _fill(
     values: np.ndarray,
     starts: np.ndarray,
@@ -110,18 +115,38 @@ def _fill(
     least_spread: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    width, first = values.shape[1], 0
-    for row in range(len(counts)):
-        for j in range(width):
-            column = values[starts[row] : starts[row] + counts[row], j]
+    width, scratch = values.shape[1], np.empty(counts.max() if len(counts) else 0)
+    for j in range(width):
+        shifted, bent, centred = out[j], out[width + j], out[2 * width + j]
+        in_spreads, in_sizes, first = out[3 * width + j], out[4 * width + j], np.uint64(0)
+        zero, per_unit = origin[j], 1 / unit[j]
+        for row in range(len(counts)):
+            column = copied(values, starts[row], counts[row], j, scratch)
             _, mean, spread, size = moments(column)
             per_spread, per_size = 1 / (spread + least_spread[j]), 1 / max(size, TINY)
             for i in range(len(column)):
-                x = float(column[i]) if is_present(column[i]) else np.nan
-                shifted, line = x - origin[j], out[first + i]
-                line[j] = shifted
-                line[width + j] = np.copysign(np.log(f32(1 + abs(shifted) / unit[j])), shifted)
-                line[2 * width + j] = x - mean
-                line[3 * width + j] = (x - mean) * per_spread
-                line[4 * width + j] = (x - mean) * per_size
-        first += counts[row]
+                x, at = column[i] if is_present(column[i]) else np.nan, first + np.uint64(i)
+                shifted[at], centred[at] = x - zero, x - mean
+                in_spreads[at], in_sizes[at] = (x - mean) * per_spread, (x - mean) * per_size
+            first += np.uint64(len(column))
+        for i in range(len(shifted)):
+            value = shifted[i]
+            size = log(f32(min(1 + abs(value) * per_unit, LARGEST)))
+            bent[i] = size if value >= 0 else -size if value < 0 else value
+
+
+@kernel(error_model="numpy")
+def _scale(
+    views: np.ndarray,
+    centre: np.ndarray,
+    factor: np.ndarray,
+    softness: np.ndarray,
+    flagged: np.ndarray,
+) -> None:
+    """As `Scaling` does, but in place and with a line for each view."""
+    for k in range(len(flagged)):
+        views[len(centre) + k] = np.isnan(views[flagged[k]])
+    for j in range(len(centre)):
+        line, middle, scale, soft = views[j], centre[j], factor[j], softness[j]
+        for i in range(len(line)):
+            line[i] = scaled_value(line[i], middle, scale, soft)
