@@ -36,7 +36,11 @@ def forward(network, tensors, rows):
     hidden, mask = pool.hidden(values[rows, :longest]), mask[rows, :longest]
     attention = mask * pool.attention(hidden)
     total, weighted = torch.bmm(torch.stack([mask, attention], 1), hidden).unbind(1)
-    pooled = total / counts, total / pool.usual_count, weighted / attention.sum(1, keepdim=True)
+    pooled = (
+        total / counts,
+        total / pool.views.count_scale[0],
+        weighted / attention.sum(1, keepdim=True),
+    )
     return network.layers(torch.cat([flat[rows], *pooled], 1))[:, 0]
 
 

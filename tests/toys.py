@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import awkward as ak
 import numpy as np
 import polars as pl
 
@@ -23,6 +24,11 @@ REGRESSION += ["features.columns=[charge,radius,noise]"]
 CLASSIFICATION = ["dataset.path=toy.parquet", "dataset.target=kind", "dataset.signal=photon"]
 CLASSIFICATION += ["features.columns=[width,depth,noise]"]
 FEW_TREES = ["model.n_estimators=30", "model.learning_rate=0.3"]
+HITS = ["dataset.path=hits.parquet", "features.sets.hits=[x,q]", "features.columns=[pedestal]"]
+HITS += ["dataset.task=classification", "dataset.target=label"]
+JETS = ["dataset.path=jets.parquet", "dataset.per_object=Jet_*", "dataset.task=regression"]
+JETS += ["dataset.target=Jet_true_pt"]
+SETS = {"kind": "sets", "epochs": 8, "hit_width": 16, "width": 24}
 TREES = {"kind": "trees", "n_estimators": 60, "learning_rate": 0.2, "patience": 5}
 NETWORK = {"kind": "network", "epochs": 12, "width": 24, "depth": 2, "batch_size": 128}
 
@@ -51,10 +57,10 @@ def toy(rows=3000, seed=0):
     )
 
 
-def table_of(frame, folder, columns=(), exclude=(), **dataset):
+def table_of(frame, folder, columns=(), exclude=(), sets=None, **dataset):
     frame.write_parquet(folder / "table.parquet")
     fields = {"path": str(folder / "table.parquet")} | dataset
-    return prepare(checked(Dataset, fields), list(columns), list(exclude))
+    return prepare(checked(Dataset, fields), list(columns), list(exclude), sets=sets)
 
 
 def regression_table(frame, folder, columns=("charge", "radius"), **dataset):
@@ -66,7 +72,8 @@ def classification_table(frame, folder, columns=("width", "depth"), **dataset):
 
 
 def fitted(table, model, report=None, **settings):
-    config = checked(Config, {"dataset": table.dataset, "model": model} | settings)
+    given = {"dataset": table.dataset, "model": model, "features": {"sets": table.sets}}
+    config = checked(Config, given | settings)
     return fit(config, plain_split(config, table), report)
 
 
@@ -117,3 +124,41 @@ def compared(cli, *arguments):
 
 def metrics(judged):
     return measured(task_for(judged.question).metrics(), judged)
+
+
+def hit_events(rows=1500, seed=0):
+    """`x` and `q` are lists. In class 1 the charge rises along x, and in class 0 it falls.
+
+    Nothing else differs, so no list's sum, mean or spread tells them apart. `energy` is the summed
+    charge of the hits with x above 0, plus `pedestal`. A few events have no hit.
+    """
+    random = np.random.default_rng(seed)
+    label, pedestal = random.integers(2, size=rows), random.uniform(1, 2, rows)
+    counts = random.integers(8, 30, rows) * (random.random(rows) > 0.02)
+    event = np.repeat(np.arange(rows), counts)
+    x = random.uniform(-1, 1, len(event))
+    x -= np.bincount(event, x, rows)[event] / counts[event]
+    q = (2 + x * (2 * label - 1)[event]) * random.uniform(0.5, 1.5, len(event))
+    ends = np.cumsum(counts)[:-1]
+    return pl.DataFrame(
+        {
+            "event": np.arange(rows) + seed * rows,
+            "x": [part.tolist() for part in np.split(x, ends)],
+            "q": [part.tolist() for part in np.split(q, ends)],
+            "pedestal": pedestal,
+            "label": label,
+            "energy": np.bincount(event, q * (x > 0), rows) + pedestal,
+        }
+    )
+
+
+def jet_events(rows=1200, seed=0):
+    """A jet's true pt is its measured one times the event's `scale`, and the sum of its parts."""
+    random = np.random.default_rng(seed)
+    counts, scale = random.poisson(2, rows), random.uniform(1, 2, rows)
+    sizes = random.integers(1, 6, counts.sum())
+    parts = ak.unflatten(ak.unflatten(random.uniform(5, 10, sizes.sum()), sizes), counts)
+    true = ak.sum(parts, axis=-1)
+    columns = {"Jet_true_pt": true, "Jet_pt": true / scale, "Jet_parts": parts}
+    lists = {name: pl.Series(values.tolist()) for name, values in columns.items()}
+    return pl.DataFrame({"event": np.arange(rows) + seed * rows, "scale": scale, **lists})

@@ -4,8 +4,7 @@ import numpy as np
 from onnx import TensorProto, numpy_helper
 
 from recolab.codegen.graph import Graph
-
-LARGEST = float(np.finfo(np.float32).max)
+from recolab.data.moments import CENTRED, LARGEST
 
 
 class GraphHits:
@@ -33,9 +32,11 @@ class GraphHits:
         padded = graph("Concat", self.values, np.zeros((1, width)), axis=0)
         first = graph("Gather", padded, graph("Sub", ends, counts), axis=0)
         first = graph("Where", graph("Greater", self.count, 0.0), first, 0.0)
-        self.mean = graph("Add", first, self._averaged(self._less(first)))
+        mean = graph("Add", first, self._averaged(self._less(first)))
+        self.spread = graph("Sqrt", self._averaged(graph("Pow", self._less(mean), 2.0)))
+        is_off_centre = graph("Greater", graph("Abs", mean), graph("Mul", self.spread, CENTRED))
+        self.mean = graph("Where", is_off_centre, mean, 0.0)
         self.centred = self._less(self.mean)
-        self.spread = graph("Sqrt", self._averaged(graph("Mul", self.centred, self.centred)))
         self.size = self._averaged(graph("Abs", self.values))
 
     def summaries(self) -> list[str]:

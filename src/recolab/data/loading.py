@@ -77,7 +77,7 @@ class Loaded:
 def load(files: list[SampleFile], features: list[str], sets: SetColumns, blocks: Blocks) -> Loaded:
     """Read a second time in the rare case that float32 has erased an input."""
     loaded, sample = _read(files, features, sets, blocks, {})
-    if not (origins := find_origins(sample)):
+    if not (origins := find_origins(sample, summary_names(sets))):
         return loaded
     del loaded
     return _read(files, features, sets, blocks, origins)[0]

@@ -1,6 +1,6 @@
 """The array that every model takes: float32, one row per line, NaN for whatever is missing."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ from recolab.runtime.settings import Settings
 
 MAX_OFFSET = 2**12  # in spreads; beyond it float32 keeps fewer than 12 bits of the spread
 MAX_EXPONENT = 60
+ROUNDING = 1e-13
 
 
 class Origin(Settings):
@@ -27,8 +28,10 @@ class Origin(Settings):
         return values.astype(np.float64) / self.factor + self.shift
 
 
-def find_origins(sample: pl.DataFrame) -> dict[str, Origin]:
+def find_origins(sample: pl.DataFrame, summed: Collection[str] = ()) -> dict[str, Origin]:
     """A sentinel counts once among the distinct values, however many rows hold it.
+
+    The last digits of a `summed` column are rounding, as in shares that add up to 1.
 
     >>> find_origins(pl.DataFrame({"x": [1.5, 2, 3], "clock": [1e12 + 1, 1e12 + 2, 1e12 + 3]}))
     {'clock': Origin(shift=1000000000002.0, factor=1.0)}
@@ -42,6 +45,8 @@ def find_origins(sample: pl.DataFrame) -> dict[str, Origin]:
             continue
         low, middle, high = (distinct[len(distinct) * n // 4].item() for n in (1, 2, 3))
         spread = (high - low) or distinct[1].item() - distinct[0].item()
+        if column.name in summed and spread < ROUNDING * abs(middle):
+            continue
         with np.errstate(over="ignore"):
             is_rounded = distinct.astype(np.float32).tolist() != distinct.tolist()
         exponent = np.frexp(float(spread))[1].item()

@@ -7,6 +7,7 @@ from recolab.data.inputs import SUMMARIES, Hits
 from recolab.runtime.kernels import kernel
 
 LARGEST = float(np.finfo(np.float32).max)
+CENTRED = 1e-6  # spreads; a smaller mean is rounding, which would follow the order of the hits
 
 
 def summaries(hits: Hits) -> np.ndarray:
@@ -39,7 +40,8 @@ def moments(column: np.ndarray) -> tuple[int, float, float, float]:
     mean = first + total / max(count, 1)
     for i in range(len(column)):
         squares += (column[i] - mean) ** 2 if is_present(column[i]) else 0.0
-    return count, mean, np.sqrt(squares / max(count, 1)), size / max(count, 1)
+    spread = np.sqrt(squares / max(count, 1))
+    return count, mean if abs(mean) > CENTRED * spread else 0.0, spread, size / max(count, 1)
 
 
 @njit(inline="always")

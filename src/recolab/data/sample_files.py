@@ -77,7 +77,10 @@ class SampleFile:
         lists = list_names(sets)
         scope = own if derived is None else scope_of(self.dataset, own.schema, own.where, derived)
         self._values(own.blank, scope.blank, features, lists)
-        for chunk in self.source.chunks([*self._sources(), *scope.sources([*features, *lists])]):
+        needed = [*self._sources(), *scope.sources([*features, *lists])]
+        if set(needed).isdisjoint(own.of_objects):
+            needed += own.of_objects[:1]  # to count the objects by
+        for chunk in self.source.chunks(needed):
             columns = own.on(chunk, first)
             inputs = columns if scope is own else scope.on(chunk, first)
             first += len(chunk)

@@ -23,21 +23,27 @@ def save_pyfunc(bundle: Path, folder: Path, run_id: str) -> None:
     import mlflow.pyfunc
     import numpy as np
     from mlflow.models import Model, ModelSignature
-    from mlflow.types.schema import Array, ColSpec, DataType, Schema, TensorSpec
+    from mlflow.types.schema import AnyType, Array, ColSpec, DataType, Schema, TensorSpec
 
     card = load_card(bundle)
     # Doubles: over REST, 3.7 in an integer column would silently become 3.
-    types = {"number": DataType.double, "list": Array(DataType.double), "text": DataType.string}
+    types = {"number": DataType.double, "text": DataType.string}
     types["long"] = DataType.long  # a double would round these
-    inputs = Schema([ColSpec(types[kind], name) for name, kind in card.sources.items()])
+    # The bundle checks lists itself: MLflow refuses whole numbers in them, and uneven nested ones.
+    inputs = Schema(
+        [ColSpec(types.get(kind, AnyType()), name) for name, kind in card.sources.items()]
+    )
     shape = (-1, len(card.output_names)) if len(card.output_names) > 1 else (-1,)
+    outputs = Schema([TensorSpec(np.dtype(float), shape)])
+    if card.dataset.per_object:
+        outputs = Schema([ColSpec(Array(DataType.double), name) for name in card.output_names])
     warnings.filterwarnings("ignore", ".*An input example was not provided")
     mlflow.pyfunc.save_model(
         str(folder),
         loader_module=__name__,
         data_path=str(bundle),
         mlflow_model=Model(run_id=run_id, artifact_path="model"),
-        signature=ModelSignature(inputs, Schema([TensorSpec(np.dtype(float), shape)])),
+        signature=ModelSignature(inputs, outputs),
         pip_requirements=[f"recolab=={metadata.version('recolab')}"],
     )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -15,11 +16,13 @@ from recolab.io.source import SeveralTrees, Source
 from recolab.runtime.errors import InputError, unknown
 from recolab.runtime.files import atomic
 from recolab.runtime.progress import listed, note
+from recolab.workflows.list_groups import holds_numbers, list_groups
 
 LABEL_NAME = re.compile(r"label|target|class|y|is_?sig(nal)?|signal", re.IGNORECASE)
 SIGNAL_TREE = re.compile(r".*sig.*|.*trees", re.IGNORECASE)
 MAX_GUESSED_CLASSES = 10
 MAX_COMPARED_TREES = 100
+FEW_INPUTS = 2
 UNSET = "???"
 
 EXPERIMENT = """\
@@ -27,7 +30,7 @@ EXPERIMENT = """\
 defaults:
   - override /dataset: {name}
   - override /features: {name}
-  - override /model: bdt  # or mlp, fisher, qda, likelihood, knn, svm, random_forest
+  - override /model: {model}  # such as bdt, mlp, deep_sets, linear, fisher, knn, random_forest
 
 seed: 0
 """
@@ -75,10 +78,26 @@ def write_starter(
     lines = [f"path: {_text(address)}  # a file, a glob or a list"]
     lines += [f"decimal: {_text(decimal)}"] if decimal else []
     lines += _samples(file, classes) if classes else _target(source, target)
+    groups = list_groups(source)
+    objects = next((lists for lists in groups.values() if target in lists), [])
+    if objects:
+        lines.append(f"per_object: {_texts(objects)}  # a row for each element, as the target has")
+    sets = {
+        key: measured
+        for key, lists in groups.items()
+        if lists != objects and (measured := [name for name in lists if not role_by_name(name)])
+    }
+    flat = [
+        n
+        for n, t in source.schema.items()
+        if t.is_numeric() and n != target and not role_by_name(n)
+    ]
+    # With hardly any flat input, the lists are what there is to learn from.
+    uses_sets = bool(sets) and not objects and len(flat) < FEW_INPUTS
     texts = {
         "dataset": "\n".join([*lines, *_weight_and_id(source), OPTIONAL]),
-        "features": _features(source, target),
-        "experiment": EXPERIMENT.format(name=name),
+        "features": _features(source, target, objects) + _sets(sets, uses_sets),
+        "experiment": EXPERIMENT.format(name=name, model="deep_sets" if uses_sets else "bdt"),
     }
     paths = {folder / group / f"{name}.yaml": text for group, text in texts.items()}
     for path in paths:
@@ -120,6 +139,10 @@ def _text(value: str) -> str:
     return json.dumps(value.replace("${", r"\${"), ensure_ascii=False)
 
 
+def _texts(values: Iterable[str]) -> str:
+    return f"[{', '.join(map(_text, values))}]"
+
+
 def _samples(file: Location, trees: list[str]) -> list[str]:
     lines = [
         "task: classification",
@@ -142,13 +165,17 @@ def _target(source: Source, target: str | None) -> list[str]:
             "target: ???  # the column to learn",
         ]
     column = source.read([target])[target]
-    if column.dtype.is_nested():
-        raise InputError(f"The target {target!r} holds a list in each row.")
+    if holds_numbers(column.dtype):
+        column = column.explode(empty_as_null=False, keep_nulls=False)
+    elif column.dtype.is_nested():
+        raise InputError(f"The target {target!r} holds {column.dtype}, and not numbers or labels.")
     if column.dtype.is_numeric() and column.n_unique() > MAX_GUESSED_CLASSES:
         energy = "# quantity: energy  # with unit: MeV, this adds the fit of a, b, c and ã"
         return [*lines, "task: regression", f"target: {_text(target)}", energy]
     source.keep_padding([target])
-    labels = spelled(source.read([target])[target]).drop_nulls().unique().sort()
+    if not source.schema[target].is_nested():
+        column = source.read([target])[target]
+    labels = spelled(column).drop_nulls().unique().sort()
     classes = list({label.lower(): label for label in labels}.values())
     lines += ["task: classification", f"target: {_text(target)}"]
     if len(classes) == 2 and set(map(str.lower, classes)) not in map(set, USUAL_PAIRS):
@@ -167,17 +194,25 @@ def _weight_and_id(source: Source) -> list[str]:
     ]
 
 
-def _features(source: Source, target: str | None) -> str:
+def _features(source: Source, target: str | None, objects: list[str]) -> str:
     lines = [
         "# With no column listed, every numeric one is used that is no leak. They are:",
         "columns:",
     ]
     for name, dtype in source.schema.items():
         role = "the target" if name == target else role_by_name(name)
-        if dtype.is_nested():
-            role = "a list: derive an element, a length or a sum"
-        elif not (dtype.is_numeric() or dtype.to_python() is bool):
+        if dtype.is_nested() and name not in objects:
+            role = role or "a list: put it in a set, or derive an element, a length or a sum"
+        elif not (dtype.is_numeric() or dtype.to_python() is bool or name in objects):
             role = role or "not a number"
         lines.append(f"  # - {_text(name)}" + (f"  # left out: {role}" if role else ""))
     lines += [f"  # - {_text(name)}  # left out: it cannot be read" for name in source.unreadable]
     return "\n".join([*lines, "exclude: []  # names or patterns, such as 'jet_*'", ""])
+
+
+def _sets(sets: dict[str, list[str]], is_on: bool) -> str:
+    if not sets:
+        return ""
+    lines = ["sets:", *(f"  {_text(key)}: {_texts(lists)}" for key, lists in sets.items())]
+    heading = "\n# Lists of equal length. model=deep_sets learns from each of their elements.\n"
+    return heading + "".join(f"{'' if is_on else '# '}{line}\n" for line in lines)

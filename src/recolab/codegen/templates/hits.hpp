@@ -36,6 +36,7 @@ struct Moments {
     for (const double& value : list.numbers)
       if (is_present(value)) spread += (value - mean) * (value - mean);
     spread = std::sqrt(spread / divisor);
+    if (std::fabs(mean) <= 1e-6 * spread) mean = 0;  // the rest is rounding
   }
 };
 

@@ -171,5 +171,7 @@ def _sums(counts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 def regrouped(flat: pl.Series, lengths: np.ndarray) -> pl.Series:
     import pyarrow as pa
 
-    nested = pa.LargeListArray.from_arrays(np.r_[0, np.cumsum(lengths)], narrowed(flat).to_arrow())
+    nested = pa.LargeListArray.from_arrays(
+        np.r_[0, np.cumsum(lengths)], narrowed(flat).alias("").to_arrow()
+    )
     return pl.Series(flat.name, nested)

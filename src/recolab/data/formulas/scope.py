@@ -53,12 +53,8 @@ class Scope:
         return Columns(self, None, 0)
 
     def sources(self, texts: Iterable[str]) -> list[str]:
-        """The file's columns that these names or formulas need, and one that counts objects."""
-        needed = {name: None for text in texts for name in self.blank.result(text).sources}
-        return [
-            *needed,
-            *(self.of_objects[:1] if needed.keys().isdisjoint(self.of_objects) else ()),
-        ]
+        """The file's columns that these names or formulas need."""
+        return list({name: None for text in texts for name in self.blank.result(text).sources})
 
 
 class Result(NamedTuple):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.data.inputs import even_runs
+from recolab.data.inputs import Hits, even_runs
+from recolab.models.sets.views import Views
 from recolab.models.vector_math import exp
 from recolab.runtime.kernels import kernel
 from recolab.runtime.threads import map_ranges
@@ -38,7 +39,7 @@ class Pass(NamedTuple):
     pooled: np.ndarray
     views: np.ndarray
     counts: np.ndarray
-    usual_count: float
+    sizes: np.ndarray
     outputs: np.ndarray
     slopes: np.ndarray
     attention: np.ndarray
@@ -59,16 +60,13 @@ def on_threads[T](work: Callable[..., T], *items: list) -> list[T]:
     return list(chain(*map_ranges(part, len(items[0]))))
 
 
-def forward(
-    layers: HitLayers, views: np.ndarray, counts: np.ndarray, usual_count: float, learns: bool
-) -> Pass:
-    """The sum is in units of `usual_count` hits."""
-    (depth, width), hits = layers.biases.shape, len(views)
+def forward(layers: HitLayers, views: Views, learns: bool, given: Hits) -> Pass:
+    (depth, width), counts, hits = layers.biases.shape, given.counts, given.counts.sum()
     found = Pass(
         np.empty((len(counts), POOLS * width), f32),
-        views.T,
+        views(given).T,
         counts,
-        usual_count,
+        views.sizes(counts),
         np.empty((depth, hits, width), f32),
         np.empty((depth, hits * learns, width), f32),
         *np.empty((2, hits), f32),
@@ -117,7 +115,7 @@ def _forward(
     pooled: np.ndarray,
     views: np.ndarray,
     counts: np.ndarray,
-    usual_count: float,
+    sizes: np.ndarray,
     outputs: np.ndarray,
     slopes: np.ndarray,
     attention: np.ndarray,
@@ -156,7 +154,8 @@ def _forward(
         start += counts[row]
         line = pooled[row].reshape(POOLS, width)
         for j in range(width):
-            line[0, j], line[1, j] = total[j] / max(counts[row], 1), total[j] / usual_count
+            mean = total[j] / max(counts[row], 1)
+            line[0, j], line[1, j] = mean, mean * sizes[row]
             line[2, j] = weighted[j] / max(weights, TINY)
 
 
@@ -167,7 +166,7 @@ def _backward(
     pooled: np.ndarray,
     views: np.ndarray,
     counts: np.ndarray,
-    usual_count: float,
+    sizes: np.ndarray,
     outputs: np.ndarray,
     slopes: np.ndarray,
     attention: np.ndarray,
@@ -185,7 +184,7 @@ def _backward(
         stop, given = start + counts[row], by_pooled[row].reshape(POOLS, width)
         weights, level = f32(max(attention[start:stop].sum(), TINY)), f32(0)
         for j in range(width):
-            plain[j] = given[0, j] / max(counts[row], 1) + given[1, j] / usual_count
+            plain[j] = (given[0, j] + given[1, j] * sizes[row]) / max(counts[row], 1)
             weighted[j] = given[2, j] / weights
             level += weighted[j] * pooled[row, 2 * width + j]
         for i in range(start, stop):

@@ -17,9 +17,9 @@ from recolab.models.sets.views import Views
 class Pool(nn.Module):
     """Its parameters are `HitLayers`. On a CPU it runs our kernels, unless told `is_plain`."""
 
-    def __init__(self, views: Views, usual_count: float, depth: int, width: int) -> None:
+    def __init__(self, views: Views, depth: int, width: int) -> None:
         super().__init__()
-        self.views, self.usual_count, self.is_plain = views, usual_count, False
+        self.views, self.is_plain = views, False
 
         def drawn(n_inputs: int, *shape: int) -> nn.Parameter:
             return nn.Parameter(torch.empty(shape).uniform_(-1, 1) / n_inputs**0.5)
@@ -40,13 +40,10 @@ class Pool(nn.Module):
     def forward(self, hits: Hits) -> torch.Tensor:
         if self.score.is_cpu and not self.is_plain:
             return _Fused.apply(self, hits, *self.parameters())
-        views, counts, rows = (
+        rows = np.repeat(np.arange(len(hits.counts)), hits.counts)
+        views, counts, sizes, rows = (
             torch.as_tensor(x, device=self.score.device)
-            for x in (
-                self.views(hits),
-                hits.counts,
-                np.repeat(range(len(hits.counts)), hits.counts),
-            )
+            for x in (self.views(hits), hits.counts, self.views.sizes(hits.counts), rows)
         )
         attention = self.attention(hidden := self.hidden(views))[:, None]
         total, weighted, weights = (
@@ -54,22 +51,18 @@ class Pool(nn.Module):
             for x in (hidden, hidden * attention, attention)
         )
         mean = total / counts[:, None].clamp(min=1)
-        return torch.cat(
-            [mean, total / self.usual_count, weighted / weights.clamp(TINY)], 1
-        ).float()
+        return torch.cat([mean, mean * sizes[:, None], weighted / weights.clamp(TINY)], 1).float()
 
 
 class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, pool: Pool, hits: Hits, *parameters: torch.Tensor) -> torch.Tensor:
         layers = HitLayers._make(parameter.detach().numpy() for parameter in parameters)
-        blocks, learns = kernels.blocks_of(hits.counts), pool.training
-        passes = kernels.on_threads(
-            lambda part: kernels.forward(
-                layers, pool.views(part), part.counts, pool.usual_count, learns
-            ),
-            [hits[rows] for rows in blocks],
+        blocks, work = (
+            kernels.blocks_of(hits.counts),
+            partial(kernels.forward, layers, pool.views, pool.training),
         )
+        passes = kernels.on_threads(work, [hits[rows] for rows in blocks])
         context.kept = layers, blocks, passes
         return torch.from_numpy(np.concatenate([one.pooled for one in passes]))
 

@@ -28,9 +28,11 @@ inline void pool(const Values*& lists, float*& out) {
     for (std::size_t j = 0; j < n_hidden; ++j)
       total[j] += hidden[j], weighted[j] += weight * hidden[j];
   }
+  const double size = std::min(static_cast<double>(count), count_scale[1]) / count_scale[0];
   for (std::size_t j = 0; j < n_hidden; ++j) {
-    out[j] = static_cast<float>(count ? total[j] / static_cast<double>(count) : 0);
-    out[n_hidden + j] = static_cast<float>(total[j] / $usual_count);
+    const double mean = count ? total[j] / static_cast<double>(count) : 0;
+    out[j] = static_cast<float>(mean);
+    out[n_hidden + j] = static_cast<float>(mean * size);
     out[2 * n_hidden + j] = static_cast<float>(count ? weighted[j] / weights : 0);
   }
   lists += width, out += 3 * n_hidden;

@@ -25,7 +25,6 @@ class Pooling:
 
     views: Views
     on_hits: HitLayers
-    usual_count: float
 
     @property
     def width(self) -> int:
@@ -38,8 +37,7 @@ class Pooling:
 
     def __call__(self, hits: Hits) -> np.ndarray:
         def pooled(rows: slice) -> np.ndarray:
-            views, counts = self.views(hits[rows]), hits.counts[rows]
-            return kernels.forward(self.on_hits, views, counts, self.usual_count, False).pooled
+            return kernels.forward(self.on_hits, self.views, False, hits[rows]).pooled
 
         return np.concatenate(kernels.on_threads(pooled, kernels.blocks_of(hits.counts)))
 
@@ -49,14 +47,13 @@ class Pooling:
         self.layers.check(self.views.scaling.width)
 
     def save(self, path: Path) -> None:
-        count = {"usual_count": np.array(self.usual_count)}
-        save_arrays(path, self.views.arrays() | self.on_hits._asdict() | count)
+        save_arrays(path, self.views.arrays() | self.on_hits._asdict())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = load_arrays(path)
         on_hits = HitLayers._make(arrays[name] for name in HitLayers._fields)
-        return cls(Views.among(arrays), on_hits, float(arrays["usual_count"]))
+        return cls(Views.among(arrays), on_hits)
 
     def cpp(self, name: str) -> str:
         return cpp.template(__package__, "pooling.hpp").substitute(
@@ -65,7 +62,6 @@ class Pooling:
             layers=self.layers.cpp(),
             n_hidden=self.width // POOLS,
             limit=ATTENTION_LIMIT,
-            usual_count=repr(self.usual_count),
         )
 
     def onnx(self, graph: Any, hits: Any) -> str:
@@ -75,9 +71,13 @@ class Pooling:
         attention = graph("Exp", graph("Div", score, graph("Sqrt", graph("Add", squares, 1.0))))
         width = self.width // POOLS
         total, weighted = (hits.summed(x, width) for x in (hidden, graph("Mul", hidden, attention)))
-        pools = [
+        mean, (usual, most) = (
             graph("Div", total, graph("Max", hits.length, 1.0)),
-            graph("Div", total, self.usual_count),
+            self.views.count_scale,
+        )
+        pools = [
+            mean,
+            graph("Mul", mean, graph("Div", graph("Min", hits.length, most), usual)),
             graph("Div", weighted, graph("Max", hits.summed(attention, 1), TINY)),
         ]
         return graph.continued_in(np.float32, graph("Concat", *pools, axis=1))

@@ -27,7 +27,6 @@ PIECE_HITS = 200_000
 class Scalings(NamedTuple):
     matrix: Scaling
     views: list[Views]
-    usual_counts: list[float]
 
 
 class SetFeed:
@@ -61,20 +60,16 @@ def train(settings: DeepSets, problem: Problem, seed: int, report: Reporter) -> 
 
 
 def fit_scalings(problem: Problem, method: str) -> Scalings:
-    table, views, counts = problem.table, [], []
+    table, views = problem.table, []
     gappy = {name for name, has in zip(table.columns, table.has_missing, strict=True) if has}
     for key, lists in table.sets.items():
         hits = table.hits[key][problem.train.index]
         views.append(fit_views(hits, np.array([f"sum({n})" in gappy for n in lists]), method))
-        counts.append(max(1.0, float(hits.counts.mean())))
-    return Scalings(scaling_for(problem, method), views, counts)
+    return Scalings(scaling_for(problem, method), views)
 
 
 def build_module(settings: DeepSets, n_outputs: int, scalings: Scalings) -> SetModule:
-    pools = [
-        Pool(views, count, settings.hit_depth, settings.hit_width)
-        for views, count in zip(scalings.views, scalings.usual_counts, strict=True)
-    ]
+    pools = [Pool(views, settings.hit_depth, settings.hit_width) for views in scalings.views]
     n_joined = scalings.matrix.width + len(pools) * POOLS * settings.hit_width
     on_rows = Network(depth=settings.depth, width=settings.width)
     return SetModule(pools, build(on_rows, n_joined, n_outputs))
@@ -85,5 +80,5 @@ def _converted(network: SetModule, scalings: Scalings) -> SetNetwork:
     for pool in network.pools:
         pool.is_plain = True  # so that the stored model is checked against torch's own operations
         arrays = (parameter.detach().numpy().copy() for parameter in pool.parameters())
-        poolings.append(Pooling(pool.views, HitLayers._make(arrays), pool.usual_count))
+        poolings.append(Pooling(pool.views, HitLayers._make(arrays)))
     return SetNetwork(scalings.matrix, poolings, to_layers(network.layers, "silu"))

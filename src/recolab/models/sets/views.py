@@ -15,10 +15,11 @@ from recolab.runtime.errors import InputError
 from recolab.runtime.kernels import kernel
 
 VIEWS = 5
-CONSTANTS = ("origin", "unit", "least_spread")
+CONSTANTS = ("origin", "unit", "least_spread", "count_scale")
 SAMPLE_ROWS, SAMPLE_HITS = 20_000, 1_000_000
-FAR = 10  # spreads from zero, beyond which a list is counted from its median
+FAR = 10  # a list that lies so many spreads from zero is counted from its median
 LEAST_SPREAD = 0.05  # of a typical event's; it keeps one or two hits from looking far apart
+HEADROOM = 10
 TINY = 1e-300
 
 f32 = np.float32
@@ -30,11 +31,14 @@ class Views:
 
     x less `origin`; the logarithm of 1 + that in `unit`s, with its sign; x less the event's mean;
     and that over the event's spread, and over its mean size, which gives a charge's share.
+
+    `count_scale` holds an event's usual number of hits, and one far beyond any in training.
     """
 
     origin: np.ndarray
     unit: np.ndarray
     least_spread: np.ndarray
+    count_scale: np.ndarray
     scaling: Scaling
 
     def __call__(self, hits: Hits) -> np.ndarray:
@@ -44,8 +48,16 @@ class Views:
         _scale(views, scaling.centre, scaling.factor, scaling.softness, scaling.flagged)
         return views.T
 
+    def sizes(self, counts: np.ndarray) -> np.ndarray:
+        """What turns a mean over hits into their sum, on a scale that cannot overflow."""
+        usual, most = self.count_scale
+        return (np.minimum(counts, most) / usual).astype(f32)
+
     def check(self) -> None:
-        if not self.origin.shape == self.unit.shape == self.least_spread.shape:
+        if (
+            not self.origin.shape == self.unit.shape == self.least_spread.shape
+            or len(self.count_scale) != 2
+        ):
             raise InputError("The model's scaling of hits is damaged.")
         self.scaling.check(VIEWS * len(self.origin))
 
@@ -85,14 +97,16 @@ def fit_views(hits: Hits, has_missing: np.ndarray, method: str) -> Views:
     origin, unit, least_spread = np.zeros((3, width := hits.values.shape[1]))
     spreads = summaries(sample)[:, -width:]
     for j, column in enumerate(sample.gathered().astype(np.float64).T):
-        values = column[np.isfinite(column)]
+        values = column[np.abs(column) <= LARGEST]
         low, middle, high = np.quantile(np.unique(values) if len(values) else 0, [0.25, 0.5, 0.75])
         origin[j] = middle if abs(middle) > FAR * (high - low) else 0
         unit[j] = _of_positive(np.abs(values - origin[j]), 0.1)
         least_spread[j] = LEAST_SPREAD * _of_positive(spreads[:, j], 0.5)
     unscaled = _unscaled(sample, VIEWS * width, origin, unit, least_spread).T
     scaling = fit_scaling(unscaled, np.arange(len(unscaled)), method)
-    return Views(origin, unit, least_spread, replace(scaling, flagged=np.flatnonzero(has_missing)))
+    count_scale = np.array([max(1.0, hits.counts.mean()), HEADROOM * hits.counts.max(initial=1)])
+    flagged = np.flatnonzero(has_missing)
+    return Views(origin, unit, least_spread, count_scale, replace(scaling, flagged=flagged))
 
 
 def _of_positive(values: np.ndarray, quantile: float) -> float:
