@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every timing in docs/performance.md; about an hour on two cores. Run it on an idle machine.
+# Every timing in docs/performance.md; about 90 minutes on two cores. Run it on an idle machine.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -9,10 +9,14 @@ run commands.py
 run juno_speed.py
 run scale.py
 run reading.py
+run sets.py
+run sets_accuracy.py
+run sets_scale.py
 export OMP_NUM_THREADS=1
 run gluex_speed.py
 run prediction.py
 run training.py
+run sets.py
 run selection.py
 run sweeps.py trees
 run sweeps.py network_shape 3

@@ -30,10 +30,10 @@ def jets(events, seed=0):
     return lists(counts, pt=pt, eta=eta, phi=phi).with_columns(y=label)
 
 
-def tracks(events, seed=0):
+def tracks(events, seed=0, mean=25):
     """In one class, one to three of the tracks come from a displaced vertex."""
     random = np.random.default_rng(seed)
-    label, counts = random.integers(2, size=events), 3 + random.geometric(0.04, events)
+    label, counts = random.integers(2, size=events), 3 + random.geometric(1 / mean, events)
     event = np.repeat(np.arange(events), counts)
     position = np.arange(len(event)) - (np.cumsum(counts) - counts)[event]
     is_displaced = position < (label * random.integers(1, 4, events))[event]

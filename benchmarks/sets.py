@@ -1,6 +1,7 @@
 """Deep sets against the same network in plain torch, on padded batches with a mask.
 
 The peer gets its inputs scaled and padded beforehand, and cuts each batch to its longest event.
+Neither side drops hits.
 """
 
 import os
@@ -24,7 +25,7 @@ def padded(scalings, inputs):
     (hits,), (views,) = inputs.sets.values(), scalings.views
     mask = np.arange(hits.counts.max()) < hits.counts[:, None]
     values = np.zeros((*mask.shape, views.scaling.width), np.float32)
-    values[mask] = views(hits)
+    values[mask] = views(hits).views.T
     arrays = scalings.matrix(inputs.matrix), values, mask.astype(np.float32)
     return [torch.from_numpy(array) for array in arrays]
 
@@ -65,6 +66,7 @@ def compare(name, frame):
     task = "regression" if frame["y"].dtype.is_float() else "classification"
     config, fold = prepared(
         "model=deep_sets",
+        "model.hit_dropout=0",
         f"features.sets.hits=[{lists}]",
         f"model.epochs={EPOCHS}",
         f"dataset.task={task}",

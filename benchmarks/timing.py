@@ -1,11 +1,13 @@
 """What the benchmarks share: clocks, made-up tables and a scratch working directory."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import chdir, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +37,11 @@ def best_times(*jobs, repeats=5):
     return times.min(axis=0)
 
 
-def command(*arguments):
-    """Run `recolab` as a process. Return its seconds, its peak memory in GB and its output."""
+def command(*arguments, cap=None):
+    """Run `recolab` as a process. Return its seconds, its peak memory in GB and its output.
+
+    It may allocate `cap` bytes at most.
+    """
     program = [
         sys.executable,
         "-c",
@@ -46,7 +51,8 @@ def command(*arguments):
         "recolab",
         *map(str, arguments),
     ]
-    result = subprocess.run(program, capture_output=True, text=True)
+    limit = cap and partial(resource.setrlimit, resource.RLIMIT_DATA, (cap, cap))
+    result = subprocess.run(program, capture_output=True, text=True, preexec_fn=limit)
     if result.returncode:
         raise SystemExit(result.stderr)
     seconds, kilobytes = map(float, result.stdout.split())

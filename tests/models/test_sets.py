@@ -16,7 +16,7 @@ from recolab.models.exports.header import run_header, to_header
 from recolab.models.exports.probes import Given
 from recolab.models.sets import trainer
 from recolab.models.sets.network import Pool
-from recolab.models.sets.views import _unscaled, fit_views
+from recolab.models.sets.views import Dropout, _unscaled, fit_views
 from recolab.models.storage import save_bundle
 from recolab.workflows.export import export_model
 
@@ -116,10 +116,22 @@ def test_an_event_without_hits_works_and_one_with_a_new_gap_is_nan(tmp_path):
 
 def test_the_views_of_a_hit():
     hits = Hits.in_order(np.array([[1.0], [2], [np.nan], [9], [-5]]), np.array([4, 0, 1]))
-    found = _unscaled(hits, 5, np.array([1.0]), np.array([2.0]), np.array([0.5])).T
+    found = _unscaled(hits, 0, np.array([1.0]), np.array([2.0]), np.array([0.5])).T
     x, spread = np.array([1, 2, np.nan, 9]), np.std([1, 2, 9])
     wanted = np.c_[x - 1, np.log1p((x - 1) / 2), x - 4, (x - 4) / (spread + 0.5), 3 * x / 12 - 1]
-    np.testing.assert_allclose(found, [*wanted, [-6, -np.log(4), 0, 0, 0]], rtol=1e-6, atol=1e-7)
+    wanted = np.c_[wanted, wanted[:, 3] ** 2]
+    np.testing.assert_allclose(found, [*wanted, [-6, -np.log(4), 0, 0, 0, 0]], rtol=1e-6, atol=1e-7)
+
+
+def test_dropout_spares_small_events_and_changes_no_view():
+    counts = np.array([20, 0, 4000, 30])
+    hits = Hits.in_order(np.random.default_rng(0).normal(size=(counts.sum(), 1)), counts)
+    views = fit_views(hits, np.zeros(1, bool), "robust")
+    whole, thinned = views(hits), views(hits, Dropout(0.75, 1))
+    assert thinned.counts.tolist() == [20, 0, pytest.approx(1000, abs=100), 30]
+    assert set(map(tuple, thinned.views.T)) < set(map(tuple, whole.views.T))
+    np.testing.assert_array_equal(thinned.views[:, -30:], whole.views[:, -30:])
+    np.testing.assert_array_equal(thinned.sizes, whole.sizes)
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3])

@@ -1,7 +1,7 @@
 """Where a network's batches come from."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -15,11 +15,18 @@ Batch = Iterable[tuple[Any, slice]]
 ROWS_PER_CALL = 4096
 
 
+class Epoch(NamedTuple):
+    """For a feed that leaves out `dropout` of the data, as `random` says."""
+
+    dropout: float
+    random: np.random.Generator
+
+
 class Feed(Protocol):
     def __len__(self) -> int: ...
 
-    def batches(self, rows: torch.Tensor, size: int) -> Iterator[Batch]:
-        """On the device of `rows`."""
+    def batches(self, rows: torch.Tensor, size: int, epoch: Epoch | None) -> Iterator[Batch]:
+        """On the device of `rows`. Only training has an `epoch`."""
 
 
 class MatrixFeed:
@@ -31,7 +38,7 @@ class MatrixFeed:
     def __len__(self) -> int:
         return len(self._values)
 
-    def batches(self, rows: torch.Tensor, size: int) -> Iterator[Batch]:
+    def batches(self, rows: torch.Tensor, size: int, epoch: Epoch | None) -> Iterator[Batch]:
         self._values = self._values.to(rows.device)
         return ([(x, slice(None))] for x in self._values.index_select(0, rows).split(size))
 
@@ -39,5 +46,5 @@ class MatrixFeed:
 @torch.no_grad()
 def raw_outputs(network: torch.nn.Module, feed: Feed, device: Any = "cpu") -> np.ndarray:
     parts = torch.arange(len(feed), device=device).split(ROWS_PER_CALL)
-    batches = (batch for rows in parts for batch in feed.batches(rows, ROWS_PER_CALL))
+    batches = (batch for rows in parts for batch in feed.batches(rows, ROWS_PER_CALL, None))
     return torch.cat([network(x) for batch in batches for x, _ in batch]).cpu().numpy()

@@ -11,7 +11,7 @@ import pytorch_lightning as lightning
 import torch
 from torch.nn import functional
 
-from recolab.models.lightning.feed import Feed, raw_outputs
+from recolab.models.lightning.feed import Epoch, Feed, raw_outputs
 from recolab.models.lightning.settings import Trained
 from recolab.tasks.problem import Problem
 
@@ -109,10 +109,13 @@ class Learner(lightning.LightningModule):
         # For dropout, alike after an interrupt. Seeding every device would cost a small epoch.
         seed = torch.cuda.manual_seed if self.on_gpu else torch.default_generator.manual_seed
         seed(int(random.integers(2**63)))
+        stage = Epoch(self.settings.dropout_in(epoch), random)
         step, total = 0, torch.zeros((), device=self.device)
         for rows in order.to(self.device).split(size * max(1, ROWS_PER_GATHER // size)):
             targets, weights = (x.index_select(0, rows).split(size) for x in (self.y, self.w))
-            for batch, y, w in zip(self.feed.batches(rows, size), targets, weights, strict=True):
+            for batch, y, w in zip(
+                self.feed.batches(rows, size, stage), targets, weights, strict=True
+            ):
                 step += 1
                 for x, part in batch:
                     # Dividing by the full size keeps a short last batch from counting extra.

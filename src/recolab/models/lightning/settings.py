@@ -36,6 +36,10 @@ class Trained(Family):
         epochs = self.epochs or round(np.interp(size, [3, 4, 5, 6, 7], [100, 60, 60, 30, 10]))
         return self.model_copy(update={"batch_size": batch_size, "epochs": epochs})
 
+    def dropout_in(self, epoch: int) -> float:
+        """The share of each row's data that this epoch leaves out."""
+        return 0.0
+
     def for_errors(self) -> Self:
         return self.model_copy(update={"loss": "auto"})
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recolab.data.inputs import Hits, even_runs
-from recolab.models.sets.views import Views
+from recolab.data.inputs import even_runs
+from recolab.models.sets.views import Viewed
 from recolab.models.vector_math import exp
 from recolab.runtime.kernels import kernel
 from recolab.runtime.threads import map_ranges
@@ -60,13 +60,11 @@ def on_threads[T](work: Callable[..., T], *items: list) -> list[T]:
     return list(chain(*map_ranges(part, len(items[0]))))
 
 
-def forward(layers: HitLayers, views: Views, learns: bool, given: Hits) -> Pass:
-    (depth, width), counts, hits = layers.biases.shape, given.counts, given.counts.sum()
+def forward(layers: HitLayers, viewed: Viewed, learns: bool) -> Pass:
+    (depth, width), hits = layers.biases.shape, viewed.views.shape[1]
     found = Pass(
-        np.empty((len(counts), POOLS * width), f32),
-        views(given).T,
-        counts,
-        views.sizes(counts),
+        np.empty((len(viewed.counts), POOLS * width), f32),
+        *viewed,
         np.empty((depth, hits, width), f32),
         np.empty((depth, hits * learns, width), f32),
         *np.empty((2, hits), f32),

@@ -11,7 +11,7 @@ from torch.nn.functional import silu
 from recolab.data.inputs import Hits
 from recolab.models.sets import kernels
 from recolab.models.sets.kernels import ATTENTION_LIMIT, TINY, HitLayers
-from recolab.models.sets.views import Views
+from recolab.models.sets.views import NO_DROPOUT, Dropout, Views
 
 
 class Pool(nn.Module):
@@ -37,15 +37,13 @@ class Pool(nn.Module):
         score = hidden @ self.score
         return torch.exp(score * torch.rsqrt(1 + (score / ATTENTION_LIMIT) ** 2))
 
-    def forward(self, hits: Hits) -> torch.Tensor:
+    def forward(self, hits: Hits, dropout: Dropout = NO_DROPOUT) -> torch.Tensor:
         if self.score.is_cpu and not self.is_plain:
-            return _Fused.apply(self, hits, *self.parameters())
-        rows = np.repeat(np.arange(len(hits.counts)), hits.counts)
-        views, counts, sizes, rows = (
-            torch.as_tensor(x, device=self.score.device)
-            for x in (self.views(hits), hits.counts, self.views.sizes(hits.counts), rows)
-        )
-        attention = self.attention(hidden := self.hidden(views))[:, None]
+            return _Fused.apply(self, hits, dropout, *self.parameters())
+        viewed = self.views(hits, dropout)
+        views, counts, sizes = (torch.as_tensor(x, device=self.score.device) for x in viewed)
+        rows = torch.repeat_interleave(counts, output_size=views.shape[1])
+        attention = self.attention(hidden := self.hidden(views.T))[:, None]
         total, weighted, weights = (
             x.new_zeros(len(counts), x.shape[1], dtype=torch.float64).index_add(0, rows, x.double())
             for x in (hidden, hidden * attention, attention)
@@ -56,13 +54,16 @@ class Pool(nn.Module):
 
 class _Fused(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, pool: Pool, hits: Hits, *parameters: torch.Tensor) -> torch.Tensor:
+    def forward(
+        context: Any, pool: Pool, hits: Hits, dropout: Dropout, *parameters: torch.Tensor
+    ) -> torch.Tensor:
         layers = HitLayers._make(parameter.detach().numpy() for parameter in parameters)
-        blocks, work = (
-            kernels.blocks_of(hits.counts),
-            partial(kernels.forward, layers, pool.views, pool.training),
-        )
-        passes = kernels.on_threads(work, [hits[rows] for rows in blocks])
+
+        def work(rows: slice) -> kernels.Pass:
+            own = Dropout(dropout.share, dropout.seed + rows.start)
+            return kernels.forward(layers, pool.views(hits[rows], own), pool.training)
+
+        passes = kernels.on_threads(work, blocks := kernels.blocks_of(hits.counts))
         context.kept = layers, blocks, passes
         return torch.from_numpy(np.concatenate([one.pooled for one in passes]))
 
@@ -73,7 +74,12 @@ class _Fused(torch.autograd.Function):
             partial(kernels.backward, layers), passes, [given[b] for b in blocks]
         )
         gradients = zip(*found, strict=True)
-        return None, None, *(torch.from_numpy(sum(parts[1:], parts[0])) for parts in gradients)
+        return (
+            None,
+            None,
+            None,
+            *(torch.from_numpy(sum(parts[1:], parts[0])) for parts in gradients),
+        )
 
 
 class SetModule(nn.Module):
@@ -81,7 +87,7 @@ class SetModule(nn.Module):
         super().__init__()
         self.pools, self.layers = nn.ModuleList(pools), layers
 
-    def forward(self, batch: tuple[torch.Tensor, list[Hits]]) -> torch.Tensor:
-        flat, sets = batch
-        pooled = (pool(hits) for pool, hits in zip(self.pools, sets, strict=True))
+    def forward(self, batch: tuple[torch.Tensor, list[Hits], Dropout]) -> torch.Tensor:
+        flat, sets, dropout = batch
+        pooled = (pool(hits, dropout) for pool, hits in zip(self.pools, sets, strict=True))
         return self.layers(torch.cat([flat, *pooled], 1))

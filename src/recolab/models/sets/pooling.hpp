@@ -9,7 +9,7 @@ inline void pool(const Values*& lists, float*& out) {
   const std::size_t count = lists->numbers.size();
   double total[n_hidden] = {}, weighted[n_hidden] = {}, weights = 0;
   for (std::size_t i = 0; i < count; ++i) {
-    float views[5 * width];
+    float views[5 * width + std::size(pairs) / 2];
     for (std::size_t j = 0; j < width; ++j) {
       const bool exists = is_present(lists[j].numbers[i]);
       const double x = exists ? lists[j].numbers[i] : 0;
@@ -20,6 +20,12 @@ inline void pool(const Values*& lists, float*& out) {
       for (std::size_t k = 0; k < 5; ++k)
         if (exists) views[k * width + j] = static_cast<float>(found[k]);
         else set_missing(views + k * width + j);
+    }
+    for (std::size_t k = 0; k < std::size(pairs) / 2; ++k) {
+      const float* left = views + 3 * width + pairs[2 * k];
+      const float* right = views + 3 * width + pairs[2 * k + 1];
+      if (is_missing(left) || is_missing(right)) set_missing(views + 5 * width + k);
+      else views[5 * width + k] = *left * *right;
     }
     const auto hidden = layers::hidden(scaling::scaled(views));
     const double score = layers::last(hidden)[0];

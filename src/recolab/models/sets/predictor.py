@@ -37,7 +37,7 @@ class Pooling:
 
     def __call__(self, hits: Hits) -> np.ndarray:
         def pooled(rows: slice) -> np.ndarray:
-            return kernels.forward(self.on_hits, self.views, False, hits[rows]).pooled
+            return kernels.forward(self.on_hits, self.views(hits[rows]), False).pooled
 
         return np.concatenate(kernels.on_threads(pooled, kernels.blocks_of(hits.counts)))
 

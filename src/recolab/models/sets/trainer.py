@@ -10,7 +10,7 @@ import torch
 from recolab.data.inputs import Inputs
 from recolab.models.dense.settings import Network
 from recolab.models.dense.trainer import build, to_layers
-from recolab.models.lightning.feed import Batch
+from recolab.models.lightning.feed import Batch, Epoch
 from recolab.models.lightning.training import Design, train_network
 from recolab.models.predictor import Fitted
 from recolab.models.scaling import Scaling, scaling_for
@@ -18,7 +18,7 @@ from recolab.models.sets.kernels import POOLS, HitLayers
 from recolab.models.sets.network import Pool, SetModule
 from recolab.models.sets.predictor import Pooling, SetNetwork
 from recolab.models.sets.settings import DeepSets
-from recolab.models.sets.views import Views, fit_views
+from recolab.models.sets.views import NO_DROPOUT, Dropout, Views, fit_views
 from recolab.tasks.problem import Problem, Reporter
 
 PIECE_HITS = 200_000
@@ -37,19 +37,22 @@ class SetFeed:
     def __len__(self) -> int:
         return len(self._inputs)
 
-    def batches(self, rows: torch.Tensor, size: int) -> Iterator[Batch]:
-        return (
-            self._pieces(self._inputs[part.numpy()], rows.device) for part in rows.cpu().split(size)
-        )
+    def batches(self, rows: torch.Tensor, size: int, epoch: Epoch | None) -> Iterator[Batch]:
+        for part in rows.cpu().split(size):
+            yield self._pieces(self._inputs[part.numpy()], rows.device, epoch)
 
     @staticmethod
-    def _pieces(batch: Inputs, device: torch.device) -> Batch:
+    def _pieces(batch: Inputs, device: torch.device, epoch: Epoch | None) -> Batch:
+        dropout = Dropout(epoch.dropout, int(epoch.random.integers(2**62))) if epoch else NO_DROPOUT
         for part in batch.pieces(PIECE_HITS):
             piece = batch[part]
-            yield (torch.as_tensor(piece.matrix, device=device), list(piece.sets.values())), part
+            flat = torch.as_tensor(piece.matrix, device=device)
+            yield (flat, list(piece.sets.values()), dropout), part
 
 
 def train(settings: DeepSets, problem: Problem, seed: int, report: Reporter) -> Fitted:
+    if settings.hit_dropout is None and not problem.table.classes:
+        settings = settings.model_copy(update={"hit_dropout": 0})  # it blurs a precise value
     design = Design(
         fit_scalings,
         SetFeed,

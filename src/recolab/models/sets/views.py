@@ -1,7 +1,8 @@
 """What a network sees of a hit: each value as it is, and relative to the rest of its event."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from recolab.runtime.errors import InputError
 from recolab.runtime.kernels import kernel
 
 VIEWS = 5
+PAIRED_LISTS = 6
+KEPT_HITS = 32  # about so many of an event's hits are never dropped
 CONSTANTS = ("origin", "unit", "least_spread", "count_scale")
 SAMPLE_ROWS, SAMPLE_HITS = 20_000, 1_000_000
 FAR = 10  # a list that lies so many spreads from zero is counted from its median
@@ -25,12 +28,32 @@ TINY = 1e-300
 f32 = np.float32
 
 
+class Dropout(NamedTuple):
+    share: float = 0.0
+    seed: int = 0
+
+
+NO_DROPOUT = Dropout()
+
+
+class Viewed(NamedTuple):
+    """`views` has a line for each view, which lets the kernels take many hits at once.
+
+    `sizes` turns each row's mean over hits into their sum, on a scale that cannot overflow.
+    """
+
+    views: np.ndarray
+    counts: np.ndarray
+    sizes: np.ndarray
+
+
 @dataclass(frozen=True)
 class Views:
     """Each value x of a list gives five numbers, which `scaling` then scales:
 
     x less `origin`; the logarithm of 1 + that in `unit`s, with its sign; x less the event's mean;
     and that over the event's spread, and over its mean size, which gives a charge's share.
+    The products of the fourth numbers follow, for each of the `pairs` of lists.
 
     `count_scale` holds an event's usual number of hits, and one far beyond any in training.
     """
@@ -41,17 +64,18 @@ class Views:
     count_scale: np.ndarray
     scaling: Scaling
 
-    def __call__(self, hits: Hits) -> np.ndarray:
-        """(hits, views), in Fortran's order, which lets the kernels take many hits at once."""
-        scaling = self.scaling
-        views = _unscaled(hits, scaling.width, self.origin, self.unit, self.least_spread)
+    def __call__(self, hits: Hits, dropout: Dropout = NO_DROPOUT) -> Viewed:
+        """Hits are dropped last, so the others keep their views and the sum its size."""
+        scaling, counts, (usual, most) = self.scaling, hits.counts, self.count_scale
+        sizes = (np.minimum(counts, most) / usual).astype(f32)
+        views = _unscaled(hits, len(scaling.flagged), self.origin, self.unit, self.least_spread)
+        if dropout.share and counts.max() > KEPT_HITS:
+            chance = np.repeat(np.maximum(1 - dropout.share, KEPT_HITS / counts.clip(1)), counts)
+            kept = np.flatnonzero(np.random.default_rng(dropout.seed).random(len(chance)) < chance)
+            views = views.take(kept, axis=1)
+            counts = np.diff(np.searchsorted(kept, np.cumsum(counts)), prepend=0)
         _scale(views, scaling.centre, scaling.factor, scaling.softness, scaling.flagged)
-        return views.T
-
-    def sizes(self, counts: np.ndarray) -> np.ndarray:
-        """What turns a mean over hits into their sum, on a scale that cannot overflow."""
-        usual, most = self.count_scale
-        return (np.minimum(counts, most) / usual).astype(f32)
+        return Viewed(views, counts, sizes)
 
     def check(self) -> None:
         if (
@@ -59,7 +83,7 @@ class Views:
             or len(self.count_scale) != 2
         ):
             raise InputError("The model's scaling of hits is damaged.")
-        self.scaling.check(VIEWS * len(self.origin))
+        self.scaling.check(VIEWS * len(self.origin) + len(pairs(len(self.origin))))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in CONSTANTS} | arrays_of(self.scaling)
@@ -69,8 +93,13 @@ class Views:
         return cls(scaling=Scaling.among(arrays), **{name: arrays[name] for name in CONSTANTS})
 
     def cpp(self) -> str:
-        return "\n".join(
-            [*(cpp.array("double", n, getattr(self, n)) for n in CONSTANTS), self.scaling.cpp()]
+        paired = cpp.array("std::size_t", "pairs", pairs(len(self.origin)))
+        return (
+            paired
+            + "\n"
+            + "\n".join(
+                [*(cpp.array("double", n, getattr(self, n)) for n in CONSTANTS), self.scaling.cpp()]
+            )
         )
 
     def onnx(self, graph: Any, hits: Any) -> str:
@@ -84,10 +113,19 @@ class Views:
         divisors = graph("Add", hits.spread, self.least_spread), graph("Max", hits.size, TINY)
         views = [shifted, graph("Mul", graph("Sign", shifted), size), hits.centred]
         views += [graph("Div", hits.centred, hits.repeated(divisor)) for divisor in divisors]
+        left, right = pairs(hits.width).T
+        views.append(graph("Mul", *(graph("Gather", views[3], n, axis=1) for n in (left, right))))
         values = graph.continued_in(np.float32, graph("Concat", *views, axis=1))
-        is_missing = graph("Not", graph("Concat", *[hits.is_present] * VIEWS, axis=1))
+        both = graph("And", *(graph("Gather", hits.is_present, n, axis=1) for n in (left, right)))
+        is_missing = graph("Not", graph("Concat", *[hits.is_present] * VIEWS, both, axis=1))
         missing = graph("Cast", is_missing, to=TensorProto.FLOAT)
         return self.scaling.onnx(graph, GraphInputs(values, is_missing, missing, []))
+
+
+@cache
+def pairs(width: int) -> np.ndarray:
+    """Of the first few lists, each with itself and with the later ones."""
+    return np.column_stack(np.triu_indices(min(width, PAIRED_LISTS)))
 
 
 def fit_views(hits: Hits, has_missing: np.ndarray, method: str) -> Views:
@@ -102,7 +140,7 @@ def fit_views(hits: Hits, has_missing: np.ndarray, method: str) -> Views:
         origin[j] = middle if abs(middle) > FAR * (high - low) else 0
         unit[j] = _of_positive(np.abs(values - origin[j]), 0.1)
         least_spread[j] = LEAST_SPREAD * _of_positive(spreads[:, j], 0.5)
-    unscaled = _unscaled(sample, VIEWS * width, origin, unit, least_spread).T
+    unscaled = _unscaled(sample, 0, origin, unit, least_spread).T
     scaling = fit_scaling(unscaled, np.arange(len(unscaled)), method)
     count_scale = np.array([max(1.0, hits.counts.mean()), HEADROOM * hits.counts.max(initial=1)])
     flagged = np.flatnonzero(has_missing)
@@ -113,9 +151,10 @@ def _of_positive(values: np.ndarray, quantile: float) -> float:
     return float(np.quantile(values[values > 0], quantile)) if (values > 0).any() else 1.0
 
 
-def _unscaled(hits: Hits, lines: int, *constants: np.ndarray) -> np.ndarray:
-    out = np.empty((lines, hits.counts.sum()), f32)
-    _fill(hits.values, hits.starts, hits.counts, *constants, out)
+def _unscaled(hits: Hits, spare_lines: int, *constants: np.ndarray) -> np.ndarray:
+    paired = pairs(width := hits.values.shape[1])
+    out = np.empty((VIEWS * width + len(paired) + spare_lines, hits.counts.sum()), f32)
+    _fill(hits.values, hits.starts, hits.counts, *constants, paired, out)
     return out
 
 
@@ -127,6 +166,7 @@ def _fill(
     origin: np.ndarray,
     unit: np.ndarray,
     least_spread: np.ndarray,
+    paired: np.ndarray,
     out: np.ndarray,
 ) -> None:
     width, scratch = values.shape[1], np.empty(counts.max() if len(counts) else 0)
@@ -147,6 +187,11 @@ def _fill(
             value = shifted[i]
             size = log(f32(min(1 + abs(value) * per_unit, LARGEST)))
             bent[i] = size if value >= 0 else -size if value < 0 else value
+    for k in range(len(paired)):
+        left, right = out[3 * width + paired[k, 0]], out[3 * width + paired[k, 1]]
+        product = out[VIEWS * width + k]
+        for i in range(len(product)):
+            product[i] = left[i] * right[i]
 
 
 @kernel(error_model="numpy")
