@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import uproot
-from toys import CLASSIFICATION, REGRESSION, stored_runs, toy
+from toys import CLASSIFICATION, HITS, REGRESSION, hit_events, jet_events, stored_runs, toy
 
 import recolab
 from recolab.config.composer import Composer, to_config
@@ -57,6 +57,8 @@ def tiny(project, monkeypatch, request):
     (project / "examples").symlink_to(CHECKOUT / "examples")
     for name in "events.csv", "events.root":
         write_table([toy()], Path(name))
+    hit_events().write_parquet("hits.parquet")
+    jet_events().write_parquet("jets.parquet")
     toy(seed=1).write_parquet("new_events.parquet")
     if request.node.callspec.params.get("page") == CHECKOUT / "docs/gluex.md":
         events = pl.read_parquet(SAMPLE / "omega.parquet", n_rows=1500)
@@ -99,13 +101,15 @@ def test_every_experiment(tiny, name):
 def test_every_model(tiny, name):
     if Composer().config([f"model={name}"]).model.kind == "estimator":
         assert recolab.train(*CLASSIFICATION, f"model={name}").metrics["test/auc"] > 0.85
+    elif name == "deep_sets":
+        assert recolab.train(*HITS, f"model={name}").metrics["test/auc"] > 0.85
     else:
         assert recolab.train(*REGRESSION, f"model={name}").bundle.predict(toy()).std() > 0
 
 
 @pytest.mark.parametrize("name", Composer().options("search"))
 def test_every_search(tiny, name):
-    recolab.train(*REGRESSION, f"search={name}")
+    recolab.train(*(HITS if name == "set_shape" else REGRESSION), f"search={name}")
     assert len(stored_runs("trial")) == 3
 
 

@@ -1,6 +1,5 @@
 """The `recolab` command. A command imports its work only when it runs, so `--help` is instant."""
 
-import atexit
 import gc
 import sys
 from importlib import import_module
@@ -38,9 +37,8 @@ for module, names in COMMANDS.items():
 
 def main() -> None:
     # The big libraries create millions of objects on import, and the collector would walk them
-    # again and again, and once more at exit.
+    # again and again.
     gc.set_threshold(100_000, 20, 100)
-    atexit.register(gc.freeze)
     try:
         app(prog_name="recolab")
     except RecolabError as error:
