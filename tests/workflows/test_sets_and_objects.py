@@ -98,6 +98,15 @@ def test_formulas_of_objects(formula, wanted):
     np.testing.assert_array_equal(found, wanted)
 
 
+def test_an_event_with_many_objects_is_not_repeated_for_each():
+    """That would take 80 GB."""
+    count = 100_000
+    frame = pl.DataFrame({"T_pt": [np.arange(count)], "T_next": [np.roll(np.arange(count), -1)]})
+    columns = Scope(frame.schema, {}, "", ["T_*"]).on(frame)
+    found = columns.number("T_pt[T_next] + length(T_pt) + max(T_pt[T_pt < 7]) + T_pt[1]")
+    np.testing.assert_array_equal(found, np.roll(np.arange(count), -1) + count + 7)
+
+
 def test_objects_are_cut_singly_and_split_by_event(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "VALUES_PER_CHUNK", 1000)
     frame, settings = jet_events(), {"task": "regression", "spectators": ["number"]}

@@ -1,5 +1,6 @@
 """The `recolab` command. A command imports its work only when it runs, so `--help` is instant."""
 
+import atexit
 import gc
 import sys
 from importlib import import_module
@@ -37,8 +38,9 @@ for module, names in COMMANDS.items():
 
 def main() -> None:
     # The big libraries create millions of objects on import, and the collector would walk them
-    # again and again.
+    # again and again, and once more at exit.
     gc.set_threshold(100_000, 20, 100)
+    atexit.register(_skip_last_collection)
     try:
         app(prog_name="recolab")
     except RecolabError as error:
@@ -50,6 +52,12 @@ def main() -> None:
         if error.errno in DISK_FULL or "No space left" in str(error):
             _fail(f"The disk is full{place}. Nothing half-written was kept.", 1)
         _fail(f"{error.strerror or error}{place}", 2 if error.filename else 1)
+
+
+def _skip_last_collection() -> None:
+    # These are built with nanobind, which would print all that is left as leaks.
+    if sys.modules.keys().isdisjoint(["onnx", "triton"]):
+        gc.freeze()
 
 
 def _fail(message: str, status: int) -> None:

@@ -118,6 +118,7 @@ class Classification(Task):
         best = {
             n for name in ranked["input"].head(plots.MAX_INPUTS) for n in table.standing_for(name)
         }
+        best |= {f"length({key})" for key in table.sets}
         names = [name for name in table.columns if name in best][: plots.MAX_INPUTS]
         inputs = np.column_stack([table.values(name, rows) for name in names])
         tables = {"ranking": ranked}

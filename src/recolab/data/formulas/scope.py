@@ -58,7 +58,7 @@ class Scope:
 
 
 class Result(NamedTuple):
-    """It is `of_objects` if it may differ between the objects of one event."""
+    """`values` has one for each event unless it is `of_objects`, so no list is repeated early."""
 
     values: pl.Series
     sources: dict[str, None]
@@ -72,14 +72,13 @@ class Columns:
         anchor = next((n for n in scope.of_objects if frame is None or n in frame), None)
         self.objects = None if anchor is None else Objects(self._stored(anchor))
         self.n_entries = 0 if frame is None else len(frame)
-        self._length = len(self.objects.events) if self.objects else self.n_entries
 
     @property
     def entries(self) -> np.ndarray:
         """Each row's entry in the file."""
-        return self._first + (self.objects.events if self.objects else np.arange(self._length))
+        return self._first + (self.objects.events if self.objects else np.arange(self.n_entries))
 
-    def describe(self, entry: int) -> str:
+    def describe(self, entry: Any) -> str:
         frame, scope = self._frame, self._scope
         ids = [
             f"{name} {frame[name][int(entry) - self._first]}"
@@ -89,7 +88,7 @@ class Columns:
         return f"row {entry + 1} of {scope.where}" + (f" ({', '.join(ids)})" if ids else "")
 
     def column(self, name: str) -> pl.Series:
-        return narrowed(self._named(name, ()).values).alias(name)
+        return narrowed(self._in_rows(self._named(name, ()))).alias(name)
 
     def number(self, text: str) -> pl.Series:
         """As doubles, with NaN where missing."""
@@ -102,7 +101,7 @@ class Columns:
 
     def numbers(self, text: str) -> pl.Series:
         """A list of them in each row."""
-        values = self.result(text).values
+        values = self._in_rows(self.result(text))
         inner: Any = getattr(values.dtype, "inner", pl.Object)
         if not (inner.is_numeric() or inner in (pl.Boolean, pl.Null)):
             raise InputError(
@@ -142,13 +141,23 @@ class Columns:
             return self._operand(stack[0], False, inside, sources)._replace(sources=sources)
         except (SyntaxError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
             shown = text if len(text) < 200 else f"{text[:200]}…"
-            if isinstance(error, lists.UnequalLengths) and error.rows == self._length:
-                place = self.describe(int(self.entries[error.row]))
+            if isinstance(error, lists.UnequalLengths) and (place := self._place_of(error)):
                 raise InputError(f"In {shown!r}, for {place}, {error}") from error
             raise InputError(f"In {shown!r}: {str(error).splitlines()[0]}") from error
 
+    def _place_of(self, error: lists.UnequalLengths) -> str | None:
+        if error.rows == self.n_entries:
+            return self.describe(self._first + error.row)
+        return self.describe(self.entries[error.row]) if error.rows == len(self.entries) else None
+
+    def _in_rows(self, result: Result) -> pl.Series:
+        objects = self.objects
+        return (
+            objects.repeated(result.values) if objects and not result.of_objects else result.values
+        )
+
     def _single(self, text: str) -> pl.Series:
-        values, where = self.result(text).values, self._scope.where
+        values, where = self._in_rows(self.result(text)), self._scope.where
         if values.dtype.is_nested():
             raise InputError(
                 f"{text!r} holds a list in each row of {where}. Derive one value from it, such as "
@@ -179,7 +188,7 @@ class Columns:
             raise InputError(f"Rename the column {name!r}: polars reads it as a pattern.")
         values, objects = self._stored(name), self.objects
         if not (objects and name in scope.of_objects):
-            return Result(objects.repeated(values) if objects else values, {name: None})
+            return Result(values, {name: None})
         try:
             return Result(objects.own(values), {name: None}, of_objects=True)
         except lists.UnequalLengths as error:
@@ -204,34 +213,42 @@ class Columns:
         if isinstance(operand, Result):
             return operand
         if operand.kind == "number":
-            return Result(self.constant(operand.value), {})
+            return self._constant(operand.value)
         if not self._knows(operand.value, inside):
             if operand.kind == "quoted" and takes_text:
-                return Result(self.constant(operand.value), {})
+                return self._constant(operand.value)
             if operand.kind == "name" and operand.value.lower() in CONSTANTS:
-                return Result(self.constant(CONSTANTS[operand.value.lower()]), {})
+                return self._constant(CONSTANTS[operand.value.lower()])
         result = self._named(operand.value, inside)
         sources |= result.sources
         return result
 
     def constant(self, value: Any) -> pl.Series:
-        return pl.Series(str(value), [value]).new_from_index(0, self._length)
+        return self._in_rows(self._constant(value))
+
+    def _constant(self, value: Any) -> Result:
+        return Result(pl.Series(str(value), [value]).new_from_index(0, self.n_entries), {})
 
     def _applied(self, step: Any, name: str, operands: list[Result]) -> Result:
         """What needs a list, and gets one value for each object, takes the event's objects."""
-        values = [operand.values for operand in operands]
-        if (objects := self.objects) and (taken := _taken_as_lists(name, operands)):
-            for n in taken:
-                values[n] = objects.repeated(objects.by_event(values[n]))
-        of_objects = any(operand.of_objects for operand in operands)
-        return Result(self._operated(step, name, values), {}, of_objects)
+        if not (objects := self.objects):
+            return Result(self._operated(step, name, [one.values for one in operands]), {})
+        for n in _taken_as_lists(name, operands):
+            operands[n] = Result(objects.by_event(operands[n].values), {})
+        if not any(one.of_objects for one in operands):
+            return Result(self._operated(step, name, [one.values for one in operands]), {})
+        if name == "[]" and not operands[0].of_objects and operands[1].values.dtype.is_numeric():
+            found = lists.picked(operands[0].values, objects.by_event(operands[1].values))
+            return Result(lists.elements(found), {}, of_objects=True)
+        values = self._operated(step, name, list(map(self._in_rows, operands)))
+        return Result(values, {}, of_objects=True)
 
     def _operated(self, step: Any, name: str, operands: list[pl.Series]) -> pl.Series:
         match name, len(operands):
             case "text", 0 if step.kind == "text":
-                return self.constant(step.value)
+                return self._constant(step.value).values
             case _, 0 if name in CALLED_CONSTANTS:
-                return self.constant(CALLED_CONSTANTS[name])
+                return self._constant(CALLED_CONSTANTS[name]).values
             case "()", 1:
                 return operands[0]
             case "[]", 2:

@@ -73,13 +73,8 @@ class _Fused(torch.autograd.Function):
         found = kernels.on_threads(
             partial(kernels.backward, layers), passes, [given[b] for b in blocks]
         )
-        gradients = zip(*found, strict=True)
-        return (
-            None,
-            None,
-            None,
-            *(torch.from_numpy(sum(parts[1:], parts[0])) for parts in gradients),
-        )
+        totals = (sum(parts[1:], parts[0]) for parts in zip(*found, strict=True))
+        return None, None, None, *map(torch.from_numpy, totals)
 
 
 class SetModule(nn.Module):

@@ -78,10 +78,8 @@ class Views:
         return Viewed(views, counts, sizes)
 
     def check(self) -> None:
-        if (
-            not self.origin.shape == self.unit.shape == self.least_spread.shape
-            or len(self.count_scale) != 2
-        ):
+        shapes = {self.origin.shape, self.unit.shape, self.least_spread.shape}
+        if len(shapes) > 1 or len(self.count_scale) != 2:
             raise InputError("The model's scaling of hits is damaged.")
         self.scaling.check(VIEWS * len(self.origin) + len(pairs(len(self.origin))))
 
@@ -93,14 +91,9 @@ class Views:
         return cls(scaling=Scaling.among(arrays), **{name: arrays[name] for name in CONSTANTS})
 
     def cpp(self) -> str:
-        paired = cpp.array("std::size_t", "pairs", pairs(len(self.origin)))
-        return (
-            paired
-            + "\n"
-            + "\n".join(
-                [*(cpp.array("double", n, getattr(self, n)) for n in CONSTANTS), self.scaling.cpp()]
-            )
-        )
+        lines = [cpp.array("double", name, getattr(self, name)) for name in CONSTANTS]
+        lines.append(cpp.array("std::size_t", "pairs", pairs(len(self.origin))))
+        return "\n".join([*lines, self.scaling.cpp()])
 
     def onnx(self, graph: Any, hits: Any) -> str:
         from onnx import TensorProto
