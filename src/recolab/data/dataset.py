@@ -41,7 +41,7 @@ Label = Annotated[str | None, BeforeValidator(_spelled)]
 
 
 class Sample(Settings):
-    """Files that share a tree, a class label, a weight expression and a scale."""
+    """Files that share a tree, a class label, a weight expression, a scale and further cuts."""
 
     path: Files = Field(default_factory=list)
     test_path: Files = Field(default_factory=list)
@@ -50,6 +50,7 @@ class Sample(Settings):
     label: Label = None
     weight: str | None = None
     scale: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+    cuts: dict[str, str | None] = Field(default_factory=dict)
 
 
 class Dataset(Settings):
@@ -98,6 +99,14 @@ class Dataset(Settings):
     @property
     def is_energy_in_mev(self) -> bool:
         return self.quantity == "energy" and self.unit == "MeV"
+
+    def cuts_for(self, sample: Sample) -> dict[str, str]:
+        """Every sample gets the same names, so that they count in one table. Where off, it is 1."""
+        each = [self.cuts | one.cuts for one in self.samples or [sample]]
+        own = self.cuts | sample.cuts
+        return {
+            n: own.get(n) or "1" for cuts in each for n, text in cuts.items() if text is not None
+        }
 
     def judging(self) -> dict[str, Any]:
         """The settings that change a fit or its metrics but leave the table as it is."""

@@ -83,8 +83,9 @@ def matches(name: str, patterns: list[str]) -> bool:
 def _safe_columns(files: list[SampleFile], keep: list[str], in_sets: list[str]) -> list[str]:
     chosen: dict[str, None] = {}
     left_out: dict[str, str] = {}
+    selecting = _in_differing_cuts(files)
     for file in files:
-        scope, roles = file.scope, _roles(file, keep)
+        scope, roles = file.scope, _roles(file, keep, selecting)
         for name in dict.fromkeys([*scope.schema, *scope.derived]):
             if file.source.of_friends.get(name) == name:
                 continue
@@ -109,7 +110,18 @@ def _safe_columns(files: list[SampleFile], keep: list[str], in_sets: list[str]) 
     return [name for name in chosen if name not in left_out]
 
 
-def _roles(file: SampleFile, keep: list[str]) -> dict[str, str | None]:
+def _in_differing_cuts(files: list[SampleFile]) -> list[str]:
+    """The columns of a cut that differs between samples, which would tell the samples apart."""
+    differing = (
+        file.scope.sources([text])
+        for file in files
+        for name, text in file.cuts.items()
+        if any(other.cuts[name] != text for other in files)
+    )
+    return [name for names in differing for name in names]
+
+
+def _roles(file: SampleFile, keep: list[str], selecting: list[str]) -> dict[str, str | None]:
     """Why a column is no input. What a target or weight is made from shares its role."""
     dataset, scope = file.dataset, file.scope
     roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
@@ -118,6 +130,7 @@ def _roles(file: SampleFile, keep: list[str]) -> dict[str, str | None]:
     if isinstance(dataset, Detector):
         measured = set(dataset.measured)
         roles |= {name: None if name in measured else "not measured" for name in scope.schema}
+    roles |= {name: roles.get(name) or "in a sample's cut" for name in selecting}
     roles |= dict.fromkeys(dataset.spectators, "spectator")
     roles |= dict.fromkeys(filter(None, [dataset.split_by]), "split_by")
     roles |= {name: None for name in roles if matches(name, keep)}

@@ -93,7 +93,7 @@ def _read(
     """The rows, and the exact inputs of some training rows, chosen by their events' hashes."""
     dataset, total = files[0].dataset, sum(file.source.n_rows for file in files)
     width = len(features) + len(summary_names(sets))
-    if not (any(dataset.cuts.values()) or dataset.per_object):
+    if not (any(file.cuts for file in files) or dataset.per_object):
         check_fits(total, width)
     # Pages that no row reaches cost nothing, and the table is never in memory twice.
     inputs = np.empty((min(total, max_rows(width)), width), np.float32)

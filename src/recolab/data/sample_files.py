@@ -122,8 +122,8 @@ class SampleFile:
         )
 
     @property
-    def _cuts(self) -> dict[str, str]:
-        return {name: text for name, text in self.dataset.cuts.items() if text is not None}
+    def cuts(self) -> dict[str, str]:
+        return self.dataset.cuts_for(self.sample)
 
     @property
     def _spectators(self) -> list[str]:
@@ -132,7 +132,7 @@ class SampleFile:
         return [name for name in dict.fromkeys(watched) if name in self.scope]
 
     def _sources(self) -> list[str]:
-        texts = [*self._cuts.values(), *self.event_id, *self._spectators]
+        texts = [*self.cuts.values(), *self.event_id, *self._spectators]
         texts += filter(None, [self.weight, self.dataset.training_weight])
         texts += self.dataset.targets if self.sample.label is None else []
         return self.scope.sources(texts)
@@ -145,7 +145,7 @@ class SampleFile:
 
         binned = self.dataset.spectator_bins
         groups = {
-            "cuts": {name: columns.condition(text) for name, text in self._cuts.items()},
+            "cuts": {name: columns.condition(text) for name, text in self.cuts.items()},
             "ids": {name: columns.column(name) for name in self.event_id},
             "keys": {
                 "target": self._target(columns),
@@ -254,7 +254,7 @@ def open_files(dataset: Dataset, features: Sequence[str] = ()) -> list[tuple[Sam
     texts += [
         dataset.training_weight,
         *dataset.spectator_bins,
-        *(s.weight for s in dataset.samples),
+        *(text for s in dataset.samples for text in [s.weight, *s.cuts.values()]),
     ]
     spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}
     _check_samples(dataset)

@@ -22,7 +22,7 @@ from recolab.metrics.predictions import Predictions
 from recolab.models.bundle import Bundle
 from recolab.models.card import Card
 from recolab.runtime.errors import InputError
-from recolab.runtime.progress import note, progress
+from recolab.runtime.progress import listed, note, progress
 from recolab.runtime.settings import checked
 from recolab.workflows.predict import NO_RECORD, Reading, detector_for
 
@@ -54,6 +54,8 @@ def evaluate_model(
             raise InputError(
                 "The model's samples had different weights. Give --weight (1 for none)."
             )
+        if own_cuts := {name for sample in fields["samples"] for name in sample["cuts"]}:
+            note(f"The samples' own cuts do not apply to these files: {listed(sorted(own_cuts))}.")
         fields["weight"] = next(iter(weights), fields["weight"])
         fields |= {"samples": [], "task": "classification" if bundle.card.classes else "regression"}
     count = len(bundle.card.dataset.targets)
