@@ -1,45 +1,11 @@
-"""The numbers behind a classifier's checks: ranking, correlations and cuts."""
-
-from collections.abc import Callable
+"""The numbers behind a classifier's checks: correlations and cuts."""
 
 import numpy as np
 import polars as pl
 
-from recolab.data.inputs import Inputs, list_names
-from recolab.data.table import Table
 from recolab.metrics.predictions import Predictions
-from recolab.metrics.roc import auc
 
-SHUFFLED_ROWS = 100_000
-SHUFFLED_HITS = 2_000_000
 SQUEEZED = 0.2
-
-
-def rank_inputs(
-    predict: Callable[[Inputs], np.ndarray], table: Table, rows: np.ndarray, judged: Predictions
-) -> pl.DataFrame:
-    """The AUC lost when an input is shuffled, and the AUC of that input or its best summary."""
-    count = len(table.features) + len(list_names(table.sets))
-    hits = sum(int(one.counts[rows].sum()) for one in table.hits.values())
-    step = 1 + max(len(rows) // max(500, min(5000, SHUFFLED_ROWS // count)), hits // SHUFFLED_HITS)
-    rows, target, weight = rows[::step], judged.target[::step], judged.weight[::step]
-    indices = list(judged.scores)
-
-    def model_auc(inputs: Inputs) -> float:
-        scores = predict(inputs).reshape(len(rows), -1).T
-        return float(
-            np.mean([auc(target == i, s, weight) for i, s in zip(indices, scores, strict=True)])
-        )
-
-    intact, ranking = model_auc(table.inputs_of(rows)), []
-    for name, inputs in table.shuffled(rows):
-        columns = [
-            np.nan_to_num(table.values(n, rows), nan=-np.inf) for n in table.standing_for(name)
-        ]
-        alone = max(abs(auc(target == i, x, weight) - 0.5) for i in indices for x in columns)
-        ranking.append((name, intact - model_auc(inputs), 0.5 + alone))
-    frame = pl.DataFrame(ranking, schema=["input", "auc_lost", "auc_alone"], orient="row")
-    return frame.sort("auc_lost", descending=True, maintain_order=True)
 
 
 def correlations(inputs: np.ndarray, weight: np.ndarray) -> np.ndarray:

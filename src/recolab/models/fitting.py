@@ -7,9 +7,10 @@ import numpy as np
 from recolab.config.schema import Config
 from recolab.data.dataset import Dataset
 from recolab.data.table import Table
-from recolab.models.bundle import Bundle, Head
+from recolab.models.bundle import Bundle
 from recolab.models.card import Card
-from recolab.models.heads import fit_error_head, fit_head
+from recolab.models.heads import FittedHead, fit_error_head, fit_head
+from recolab.models.predictor import Shap
 from recolab.models.target_scale import scaled_target
 from recolab.runtime.report import Report
 from recolab.tasks.choice import task_on
@@ -51,8 +52,11 @@ class Fold:
 
 @dataclass(frozen=True)
 class Fit:
+    """`shaps` has one for each target, where the family gives SHAP values."""
+
     bundle: Bundle
     report: Report
+    shaps: list[Shap]
 
 
 def fit(config: Config, fold: Fold, report: Reporter | None = None) -> Fit:
@@ -60,15 +64,15 @@ def fit(config: Config, fold: Fold, report: Reporter | None = None) -> Fit:
     table, model, seed = fold.table, config.model, config.seed
     task = task_on(config, table)
     error_model = model.for_errors() if config.target.uncertainty else None
-    found: list[tuple[Head, Report]] = []
+    found: list[FittedHead] = []
     for problem in fold.problems:
         found.append(fit_head(model, task, problem, config.target, seed, None if found else report))
         if len(fold.problems) > 1:
             problem.prepared.clear()  # each would hold its own copy of the inputs
     if error_model:
         pairs = list(zip(fold.problems, found, strict=True))
-        found += [fit_error_head(error_model, task, p, head, seed) for p, (head, _) in pairs]
-    heads, reports = zip(*found, strict=True)
+        found += [fit_error_head(error_model, task, p, one.head, seed) for p, one in pairs]
+    heads, reports, shaps = zip(*found, strict=True)
     card = Card(
         dataset=Dataset(**table.dataset.model_dump(include=set(Dataset.model_fields))),
         features=table.features,
@@ -87,4 +91,8 @@ def fit(config: Config, fold: Fold, report: Reporter | None = None) -> Fit:
         table, fold.train, lambda: bundle.judged_on(table, fold.holdout), config.signal_efficiency
     )
     seconds = sum(one.metrics["fit_seconds"] for one in reports)
-    return Fit(bundle.described(**settled), reports[0] | Report({"fit_seconds": seconds}))
+    return Fit(
+        bundle.described(**settled),
+        reports[0] | Report({"fit_seconds": seconds}),
+        list(filter(None, shaps)),
+    )

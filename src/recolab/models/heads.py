@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from recolab.config.family import FAMILIES, Family
 from recolab.config.schema import Target
 from recolab.data.inputs import Inputs
 from recolab.models.bundle import ROWS_PER_CALL, Head
-from recolab.models.predictor import Fitted
+from recolab.models.predictor import Fitted, Shap
 from recolab.runtime.errors import RecolabError
 from recolab.runtime.report import Report
 from recolab.tasks.calibration import fit_error_calibration
@@ -22,6 +23,12 @@ TOLERANCE = 2e-4
 SMALLEST_RESIDUALS = 0.05
 
 
+class FittedHead(NamedTuple):
+    head: Head
+    report: Report
+    shap: Shap | None = None
+
+
 def fit_head(
     model: Family,
     task: Task,
@@ -29,7 +36,7 @@ def fit_head(
     target: Target,
     seed: int,
     report: Reporter | None = None,
-) -> tuple[Head, Report]:
+) -> FittedHead:
     # Each trainer's library takes seconds to import, so only the one in use is.
     trainer = import_module(f"recolab.models.{FAMILIES[model.kind][0]}.trainer")
     started = time.perf_counter()
@@ -37,14 +44,13 @@ def fit_head(
     seconds, holdout = time.perf_counter() - started, problem.holdout.index
     _check(fitted, problem.table.inputs_of(holdout[:: 1 + len(holdout) // CHECKED_ROWS]))
     output = task.calibrated(problem, fitted.output or problem.output, fitted.predictor, target)
-    return Head(fitted.predictor, output), Report(
-        fitted.metrics | {"fit_seconds": seconds}, fitted.series
-    )
+    training = Report(fitted.metrics | {"fit_seconds": seconds}, fitted.series)
+    return FittedHead(Head(fitted.predictor, output), training, fitted.shap)
 
 
 def fit_error_head(
     model: Family, task: Task, problem: Problem, head: Head, seed: int
-) -> tuple[Head, Report]:
+) -> FittedHead:
     """A model of its own, so that the value stays as it is.
 
     It learns the logarithm of the residual's size, and is scaled on the hold-out.
@@ -57,13 +63,12 @@ def fit_error_head(
     floor = max(np.quantile(misses[known], SMALLEST_RESIDUALS), 1e-6 * misses[known].mean(), 1e-300)
     settings = Target(scale="log")
     sizes = task.problem(replace(table, target=misses.clip(floor)), settings, train, holdout)
-    (predictor, _), report = fit_head(model, task, sizes, settings, seed)
+    (predictor, _), report, _ = fit_head(model, task, sizes, settings, seed)
     logarithm = Head(predictor, sizes.output.model_copy(update={"exponential": False}))
     found = logarithm(table.inputs_of(holdout))[:, 0]
     knots, shifts = fit_error_calibration(misses[holdout], found, table.weight[holdout])
-    return Head(
-        predictor, sizes.output.model_copy(update={"knots": knots, "shifts": shifts})
-    ), report
+    scaled = sizes.output.model_copy(update={"knots": knots, "shifts": shifts})
+    return FittedHead(Head(predictor, scaled), report)
 
 
 def _check(fitted: Fitted, inputs: Inputs) -> None:

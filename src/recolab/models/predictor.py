@@ -14,6 +14,8 @@ from recolab.runtime.errors import InputError
 from recolab.runtime.report import Series
 from recolab.tasks.output import Output
 
+Shap = Callable[[np.ndarray], np.ndarray]
+
 ARRAYS = "arrays.npz"
 # Each `form` of a bundle, with its folder and the class in that one's `predictor.py`.
 PREDICTORS = {
@@ -63,6 +65,8 @@ class Fitted:
     """What a trainer returns. `reference` is its library's own raw output, to check against.
 
     `output` takes the place of the problem's, where the raw outputs are of another kind.
+    `shap` takes a matrix, and answers for as many of its first rows as it can do quickly. The
+    shape is (rows, outputs, inputs + 1), and each line adds up to the raw output.
     """
 
     predictor: Predictor
@@ -70,6 +74,7 @@ class Fitted:
     series: dict[str, Series] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     output: Output | None = None
+    shap: Shap | None = None
 
 
 def load_predictor(form: str, folder: Path) -> Predictor:

@@ -38,7 +38,7 @@ def _is_relative(task: Task, table: Table) -> bool:
         rows[:: 1 + len(rows) // PROBE_ROWS] for rows in map(table.rows, ("train", "val"))
     )
     settings = Target(scale="log")
-    head, _ = fit_head(PROBE, task, task.problem(table, settings, train, holdout), settings, 0)
+    head = fit_head(PROBE, task, task.problem(table, settings, train, holdout), settings, 0).head
     holdout = holdout[table.target[holdout] > 0]
     target, predicted = table.target[holdout], head(table.inputs_of(holdout))[:, 0]
     relative = np.std(np.log(predicted / target)) * np.exp(np.log(target).mean())

@@ -9,7 +9,6 @@ from recolab.metrics import diagnostics
 from recolab.metrics.predictions import Predictions
 from recolab.plots.canvas import canvas, grid, mark_bins, plain
 
-MAX_INPUTS = 20
 MAX_CLASSES = 4
 
 
@@ -55,14 +54,6 @@ def correlation_matrices(inputs: np.ndarray, names: list[str], judged: Predictio
         )
         axes.set_title(f"class {plain(label)}")
     figure.colorbar(image, label="linear correlation", shrink=0.7)
-    return figure
-
-
-def ranking(ranked: pl.DataFrame) -> Figure:
-    figure, axes = canvas()
-    shown = ranked.head(MAX_INPUTS).reverse()
-    axes.barh(range(len(shown)), shown["auc_lost"], tick_label=list(map(plain, shown["input"])))
-    axes.set_xlabel("AUC lost when the input is shuffled")
     return figure
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from recolab.config.schema import Target
 from recolab.data.table import Table, check_weights
-from recolab.metrics import diagnostics, overtraining
+from recolab.metrics import diagnostics, importance, overtraining
 from recolab.metrics.metric import Metric
 from recolab.metrics.of_classes import ACCURACY, AT_WORKING_POINT, OF_CURVES, auc_of_class
 from recolab.metrics.predictions import Predictions
@@ -18,7 +18,7 @@ from recolab.runtime.errors import InputError
 from recolab.runtime.report import Report
 from recolab.tasks.output import Output
 from recolab.tasks.problem import Problem, make_problem
-from recolab.tasks.task import Figures, Predict, Task, in_spectator_bins
+from recolab.tasks.task import Figures, Predict, Task, in_spectator_bins, judged_rows
 
 MAX_CLASS_SHIFT = 30.0  # beyond it, a double would round probabilities to 1
 
@@ -111,19 +111,20 @@ class Classification(Task):
 
     def input_checks(self, predict: Predict, table: Table, validation: Predictions) -> Report:
         from recolab.plots import classification as plots
+        from recolab.plots.importance import MAX_INPUTS
 
-        rows = table.rows("val")
-        rows = rows[np.isin(table.row[rows], validation.frame["row"])]
-        ranked = diagnostics.rank_inputs(predict, table, rows, validation)
-        best = {
-            n for name in ranked["input"].head(plots.MAX_INPUTS) for n in table.standing_for(name)
-        }
+        report, rows = (
+            super().input_checks(predict, table, validation),
+            judged_rows(table, validation),
+        )
+        ranked, few = report.tables["ranking"], importance.sampled(table, rows)
+        alone = [importance.auc_alone(table, few, name) for name in ranked["input"]]
+        best = {n for name in ranked["input"].head(MAX_INPUTS) for n in table.standing_for(name)}
         best |= {f"length({key})" for key in table.sets}
-        names = [name for name in table.columns if name in best][: plots.MAX_INPUTS]
+        names = [name for name in table.columns if name in best][:MAX_INPUTS]
         inputs = np.column_stack([table.values(name, rows) for name in names])
-        tables = {"ranking": ranked}
+        tables = {"ranking": ranked.with_columns(auc_alone=pl.Series(alone))}
         figures = {
-            "ranking": plots.ranking(ranked),
             "inputs": plots.input_distributions(inputs, names, validation),
             "correlations": plots.correlation_matrices(inputs, names, validation),
         }
@@ -131,7 +132,7 @@ class Classification(Task):
             background, signal = np.bincount(table.target.astype(int), table.weight)
             tables["cut_scan"] = diagnostics.cut_scan(validation, signal, background)
             figures["cut_scan"] = plots.cut_scan(tables["cut_scan"], self.question.working_point)
-        return Report(tables=tables, figures=figures)
+        return report | Report(tables=tables, figures=figures)
 
     def _efficiencies(self, judged: Predictions, inside: np.ndarray) -> Figures:
         """At the working point or, with more than two classes, for the likeliest class."""

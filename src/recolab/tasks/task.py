@@ -12,6 +12,7 @@ import polars as pl
 from recolab.config.schema import Target
 from recolab.data.inputs import Inputs
 from recolab.data.table import Table
+from recolab.metrics import importance
 from recolab.metrics.metric import Metric
 from recolab.metrics.predictions import Predictions
 from recolab.metrics.question import Question
@@ -76,7 +77,12 @@ class Task(ABC):
 
     def input_checks(self, predict: Predict, table: Table, validation: Predictions) -> Report:
         """They guide choices, so they use validation rows."""
-        return Report()
+        from recolab.plots.importance import ranking
+
+        (metric,) = (one for one in self.metrics() if one.name == self.ranking_metric(table))
+        rows = importance.sampled(table, judged_rows(table, validation))
+        ranked = importance.rank_inputs(predict, table, rows, validation, metric)
+        return Report(tables={"ranking": ranked}, figures={"ranking": ranking(ranked)})
 
     def may_suit_logarithm(self, target: np.ndarray) -> bool:
         return False
@@ -84,6 +90,12 @@ class Task(ABC):
     def unseen_values(self, table: Table) -> np.ndarray | None:
         """Rows to hold out whole, where a model could get by on knowing the few targets."""
         return None
+
+
+def judged_rows(table: Table, validation: Predictions) -> np.ndarray:
+    """The validation rows that have a prediction."""
+    rows = table.rows("val")
+    return rows[np.isin(table.row[rows], validation.frame["row"])]
 
 
 def in_spectator_bins(

@@ -15,7 +15,8 @@ from recolab.metrics.metric import Metric, measured
 from recolab.metrics.predictions import Predictions
 from recolab.models import folds
 from recolab.models.bundle import Bundle
-from recolab.models.fitting import fit
+from recolab.models.fitting import Fit, fit
+from recolab.models.shap import shap_report
 from recolab.runtime.progress import note
 from recolab.runtime.report import Report, expendable
 from recolab.search.tables import Tables
@@ -46,7 +47,7 @@ def run(
     fitted = fit(config, folds.plain_split(config, table))
     bundle = replace(fitted.bundle, seen=table.seen)
     judged = {split: bundle.judged_on(table, table.rows(split)) for split in ("val", "test")}
-    steps = _evaluations(config, bundle, table, judged["val"], judged["test"], fitted.report)
+    steps = _evaluations(config, bundle, table, judged["val"], judged["test"], fitted)
 
     count = folds.fold_count(config, table)
     results = results or [
@@ -94,7 +95,7 @@ def _evaluations(
     table: Table,
     validation: Predictions,
     test: Predictions,
-    training: Report,
+    fitted: Fit,
 ) -> dict[str, Callable[[], Report]]:
     task = task_for(bundle.card)
     rows = table.thinned(table.rows("train"), lambda size: 1 + size // OVERTRAINING_ROWS)
@@ -102,12 +103,13 @@ def _evaluations(
     held_out = validation if table.has_test_files else test
     steps: dict[str, Callable[[], Report]] = {
         "the test plots": lambda: task.plots(test).under("test"),
-        "the learning curves": partial(_learning_curves, training),
+        "the learning curves": partial(_learning_curves, fitted.report),
         "the timing": partial(_prediction_speed, bundle, table),
         "the overtraining check": lambda: task.overtraining(
             bundle.judged_on(table, rows), held_out
         ),
         "the input plots": partial(task.input_checks, bundle.predict_inputs, table, validation),
+        "the SHAP values": partial(shap_report, fitted, table),
         "the unseen values": lambda: folds.on_unseen_values(config, table).under("unseen_values"),
     }
     if isinstance(table.dataset, Detector):
