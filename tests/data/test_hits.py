@@ -42,9 +42,11 @@ def test_the_fingerprint_follows_which_values_share_a_hit(tmp_path):
     assert fingerprint() == fingerprint("x", "q") != fingerprint("q")
 
 
-def test_copied_events_share_a_split(tmp_path):
-    found = table(pl.concat([EVENTS, EVENTS]).drop("event"), tmp_path)
-    assert (found.split[:300] == found.split[300:]).all()
+def test_copied_events_share_a_split_in_any_order_of_their_hits(tmp_path):
+    floats = hit_events().cast({"q": pl.List(pl.Float32)}).drop("event")
+    again = floats.with_columns(pl.col("x", "q").list.reverse())
+    found = table(pl.concat([floats, again]), tmp_path)
+    assert (found.split[:1500] == found.split[1500:]).all()
 
 
 @pytest.mark.parametrize("lists", [["x", "q"], ["x * q"]], ids=["in a set", "in a formula"])

@@ -200,13 +200,14 @@ def test_the_header_takes_what_an_analysis_has(bundles, here):
         #include <cstdio>
         int main() {
           const std::vector<float> x = {-0.5f, 0.25f};
+          int n = 2;
           const short q[] = {1, 3, 7};
-          std::printf("%.7f|%.7f|", m::predict({}, {x, {q, 2}}), m::predict({}, {{}, {}}));
+          std::printf("%.7f|%.7f|", m::predict({}, {x, {q, n}}), m::predict({}, {{}, {}}));
           try { m::predict({}, {x, q}); }
           catch (const std::exception& error) { std::printf("%s", error.what()); }
         }"""
     )
-    subprocess.run(["c++", "-std=c++17", "main.cpp"], check=True)
+    subprocess.run(["c++", "-std=c++17", "-Werror", "main.cpp"], check=True)
     *found, error = subprocess.check_output(["./a.out"], text=True).split("|")
     wanted = bundles["hits alone"].predict(
         pl.DataFrame({"x": [[-0.5, 0.25], []], "q": [[1, 3], []]})

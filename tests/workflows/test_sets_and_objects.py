@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import uproot
+import yaml
 from toys import FEW_TREES, HITS, JETS, hit_events, jet_events, stored_runs, table_of
 
 import recolab
@@ -82,6 +83,7 @@ def test_init_proposes_sets_and_objects(project, cli):
         ("Muon_pt[Jet_muon]", [7, 8, np.nan]),
         ("min(abs(Muon_pt - Jet_pt))", [22, 2, np.nan]),
         ("sum(Jet_parts)", [3, 0, 4]),
+        ("sum(Jet_parts[Jet_pt > 20])", [3, 3, 4]),
     ],
 )
 def test_formulas_of_objects(formula, wanted):
@@ -130,6 +132,7 @@ def test_objects_are_cut_singly_and_split_by_event(tmp_path, monkeypatch):
     ("change", "message"),
     [
         ({"per_object": "Jets_*"}, "No list column 'Jets_\\*'"),
+        ({"per_object": ["Jet_*", "sohrt"]}, "No list column 'sohrt'"),
         ({"columns": ["scale"]}, "No input differs"),
         ({"per_object": ["Jet_*", "short"]}, r"row \d+ of .*\(event \d+\), the lists .* short"),
     ],
@@ -164,6 +167,49 @@ def test_predictions_line_up_with_the_objects(project, cli, model):
     assert f"validated on {len(run.judged('val').frame):,}" in seen
     assert f"{table['rows'][1] - tested:,} of" in cli("evaluate", run.run_id, "jets.parquet").err
     assert "agrees" in cli("export", run.run_id, Path("m.onnx")).out
+
+
+def test_an_event_follows_its_copied_object(tmp_path):
+    events = jet_events(1000).filter(pl.col("Jet_pt").list.len() > 1).drop("Jet_parts", "scale")
+    jets = pl.col("Jet_pt", "Jet_true_pt")
+    again = events.head(200).with_columns(
+        pl.col("event") + 5000, jets.list.eval(pl.element() * pl.element().cum_count())
+    )
+    settings = {"per_object": "Jet_*", "task": "regression", "target": "Jet_true_pt"}
+    table = table_of(pl.concat([events, again]), tmp_path, **settings, spectators=["event"])
+    splits = table.spectators.with_columns(split=table.split).group_by(pl.col("event") % 5000)
+    assert splits.n_unique()["split"].max() == 1
+
+
+def test_a_champion_is_scored_with_its_own_objects(project, cli):
+    jet_events().write_parquet("jets.parquet")
+    jet_events(seed=1).write_parquet("later.parquet")
+    good = recolab.train(
+        *JETS, *FEW_TREES, "dataset.derived.s=sum(Jet_parts)", "features.columns=[s]"
+    )
+    cli("promote", good.run_id, "--name", "m")
+    changes = ["dataset.path=later.parquet", "dataset.per_object=[Jet_pt,Jet_true_pt]"]
+    poor = recolab.train(*JETS, *FEW_TREES, *changes, "features.columns=[Jet_pt]")
+    assert "test/mape differs by +" in cli("promote", poor.run_id, "--name", "m", status=1).out
+    with pytest.raises(InputError, match="needs a list in each row of 'Jet_pt'"):
+        poor.bundle.predict(pl.DataFrame({"Jet_pt": [1.0]}))
+
+
+def test_a_file_of_untyped_empty_lists_goes_with_the_others(project, cli):
+    jet_events().drop("Jet_parts").write_parquet("b.parquet")
+    empty = {"event": [-1], "scale": [1.0], "Jet_true_pt": [[]], "Jet_pt": [[]]}
+    pl.DataFrame(empty).write_parquet("a.parquet")
+    run = recolab.train(*JETS, *FEW_TREES, "dataset.path=[a.parquet,b.parquet]")
+    cli("predict", run.run_id, "[ab].parquet", "out.parquet")
+    found = pl.read_parquet("out.parquet")
+    assert found["prediction"].list.len().equals(found["Jet_pt"].list.len())
+
+
+def test_a_selection_keeps_the_sets(project, cli):
+    hit_events(500).write_parquet("hits.parquet")
+    cli("select", *HITS, *FEW_TREES, "selection.folds=2", "selection.output=chosen.yaml")
+    chosen = yaml.safe_load(Path("chosen.yaml").read_text())
+    assert chosen == {"columns": ["pedestal"], "sets": {"hits": ["x", "q"]}}
 
 
 def test_the_jets_of_a_public_file(project, cli, reference):

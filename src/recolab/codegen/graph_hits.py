@@ -32,17 +32,20 @@ class GraphHits:
         padded = graph("Concat", self.values, np.zeros((1, width)), axis=0)
         first = graph("Gather", padded, graph("Sub", ends, counts), axis=0)
         first = graph("Where", graph("Greater", self.count, 0.0), first, 0.0)
-        mean = graph("Add", first, self._averaged(self._less(first)))
+        rest = self.summed(self._less(first), width)
+        mean = graph("Add", first, graph("Div", rest, graph("Max", self.count, 1.0)))
         self.spread = graph("Sqrt", self._averaged(graph("Pow", self._less(mean), 2.0)))
         is_off_centre = graph("Greater", graph("Abs", mean), graph("Mul", self.spread, CENTRED))
         self.mean = graph("Where", is_off_centre, mean, 0.0)
+        total = graph("Add", graph("Mul", first, self.count), rest)
+        self._total = graph("Where", is_off_centre, total, 0.0)
         self.centred = self._less(self.mean)
         self.size = self._averaged(graph("Abs", self.values))
 
     def summaries(self) -> list[str]:
         graph = self._graph
         is_whole = graph("Equal", self.count, self.length)
-        total = graph("Where", is_whole, graph("Mul", self.mean, self.length), np.nan)
+        total = graph("Where", is_whole, self._total, np.nan)
         return [self.length, total, self.mean, self.spread]
 
     def summed(self, values: str, width: int) -> str:

@@ -13,6 +13,7 @@ from recolab.runtime.errors import InputError
 
 EXPRESSION_KEY = re.compile(r"dataset\.(cuts\..+|derived\..+|(training_)?weight)")
 NAME_KEY = re.compile(r".*(path|friends|geometry|tree|target|name|output|signal|column|split_by)")
+IN_QUOTES = "\"[^\"]*\"|'[^']*'"
 SET_KEY = re.compile(r"features\.sets\.\w+")
 
 
@@ -25,6 +26,8 @@ def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
     'model=bdt,mlp'
     >>> for_hydra("features.sets.hits=[x[q>0], 'q', atan2(y,x)]", [], False)
     "++features.sets.hits=['x[q>0]','q','atan2(y,x)']"
+    >>> for_hydra("features.sets.hits=[x,log(q)],[q]", [], True)
+    "++features.sets.hits=['x','log(q)'],['q']"
     """
     key, equals, value = override.partition("=")
     if key.startswith("~"):
@@ -34,8 +37,10 @@ def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
     name = key.lstrip("+")
     if name in groups or "/" in name:
         return override
-    if SET_KEY.fullmatch(name) and (items := _items(value)):
-        return f"++{name}=[{','.join(items)}]"
+    if name == "features.sets" and value[:1] == "[":
+        raise InputError(f"A set needs a name, as in features.sets.hits={value}.")
+    if SET_KEY.fullmatch(name):
+        value = ",".join(map(_with_quoted_formulas, _between_commas(value)))
     text = quoted(value) if _is_literal(name, value, multirun) else value
     return f"{key}={text}" if name.startswith("hydra.") else f"++{name}={text}"
 
@@ -44,22 +49,23 @@ def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
-def _items(value: str) -> list[str]:
-    """The formulas in one pair of brackets, each in quotes. None for any other value."""
-    if value[:1] + value[-1:] != "[]":
-        return []
+def _with_quoted_formulas(text: str) -> str:
+    if text[:1] + text[-1:] != "[]":
+        return text
+    items = (i if re.fullmatch(IN_QUOTES, i) else quoted(i) for i in _between_commas(text[1:-1]))
+    return f"[{','.join(items)}]"
+
+
+def _between_commas(text: str) -> list[str]:
+    """Commas within brackets or quotes do not count."""
     items, depth = [""], 0
-    for token in re.findall(r"\"[^\"]*\"|'[^']*'|.", value[1:-1]):
-        if (depth := depth + (token in "([") - (token in ")]")) < 0:
-            return []
+    for token in re.findall(f"{IN_QUOTES}|.", text):
+        depth += (token in "([") - (token in ")]")
         if token == "," and not depth:
             items.append("")
         else:
             items[-1] += token
-    stripped = filter(None, map(str.strip, items))
-    return [
-        item if re.fullmatch(r"\"[^\"]*\"|'[^']*'", item) else quoted(item) for item in stripped
-    ]
+    return list(filter(None, map(str.strip, items)))
 
 
 def _is_literal(key: str, value: str, multirun: bool) -> bool:

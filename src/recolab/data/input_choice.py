@@ -32,7 +32,7 @@ def choose_inputs(
             raise InputError(f"features.columns lists {name!r} twice.")
     for name, count in Counter(lists := list_names(sets)).items():
         if count > 1:
-            raise InputError(f"features.sets lists {name!r} twice.")
+            raise InputError(f"features.sets lists {name!r} twice. Derive it under another name.")
     candidates = columns or _safe_columns(files, keep, [*lists, *files[0].scope.sources(lists)])
     known = {*candidates, *dataset.derived, *(n for file in files for n in file.source.schema)}
     for key, patterns in ("exclude", exclude), ("keep", keep):
@@ -96,13 +96,13 @@ def _safe_columns(files: list[SampleFile], keep: list[str], in_sets: list[str]) 
             if dtype.is_nested() and name in in_sets:
                 continue
             if role is None and not (dtype.is_numeric() or dtype == pl.Boolean):
-                role = "not a number"
+                role = "a list" if dtype.is_nested() else "not a number"
             if role is None:
                 chosen[name] = None
             else:
                 left_out[name] = role
     for name in chosen:
-        if left_out.get(name) == "not a number":
+        if left_out.get(name) in ("a list", "not a number"):
             raise InputError(f"The column {name!r} holds numbers in some of the files only.")
     if left_out and not isinstance(files[0].dataset, Detector):
         by_role = {role: [n for n in left_out if left_out[n] == role] for role in left_out.values()}

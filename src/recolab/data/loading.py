@@ -58,7 +58,9 @@ class Collected:
         for position, (cut, rows, _) in enumerate(counts.iter_rows()):
             if rows == 0:
                 raise InputError(
-                    f"No row passes the cut {cut!r}." if position else "The data has no rows."
+                    f"No row passes the cut {cut!r}."
+                    if position
+                    else "The data has no rows or objects."
                 )
         return counts
 

@@ -26,8 +26,8 @@ def is_present(value: float) -> bool:
 
 
 @kernel(error_model="numpy", fastmath={"reassoc", "nsz"})
-def moments(column: np.ndarray) -> tuple[int, float, float, float]:
-    """The number of values that are present, their mean, their spread and their mean size."""
+def moments(column: np.ndarray) -> tuple[int, float, float, float, float]:
+    """The number of values that are present, and their sum, mean, spread and mean size."""
     count, first, total, size, squares = 0, 0.0, 0.0, 0.0, 0.0
     for value in column:
         if is_present(value):
@@ -41,7 +41,10 @@ def moments(column: np.ndarray) -> tuple[int, float, float, float]:
     for i in range(len(column)):
         squares += (column[i] - mean) ** 2 if is_present(column[i]) else 0.0
     spread = np.sqrt(squares / max(count, 1))
-    return count, mean if abs(mean) > CENTRED * spread else 0.0, spread, size / max(count, 1)
+    if abs(mean) <= CENTRED * spread:
+        return count, 0.0, 0.0, spread, size / max(count, 1)
+    # Unlike mean times count, this sum is exact for floats, and so the same in any order.
+    return count, first * count + total, mean, spread, size / max(count, 1)
 
 
 @njit(inline="always")
@@ -58,6 +61,8 @@ def _summarise(values: np.ndarray, starts: np.ndarray, counts: np.ndarray, out: 
     for row in range(len(counts)):
         out[row, 0] = counts[row]
         for j in range(width):
-            count, mean, spread, _ = moments(copied(values, starts[row], counts[row], j, scratch))
-            out[row, 1 + j] = mean * count if count == counts[row] else np.nan
+            count, total, mean, spread, _ = moments(
+                copied(values, starts[row], counts[row], j, scratch)
+            )
+            out[row, 1 + j] = total if count == counts[row] else np.nan
             out[row, 1 + width + j], out[row, 1 + 2 * width + j] = mean, spread

@@ -11,6 +11,7 @@ from recolab.data import repeats, splits
 from recolab.data.blocks import find_blocks
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, recorded_extractor
+from recolab.data.formulas.objects import object_columns
 from recolab.data.input_choice import choose_inputs, input_sources, matches
 from recolab.data.inputs import SetColumns, list_names
 from recolab.data.labels import MAX_CLASSES, find_classes, target_values
@@ -36,6 +37,8 @@ def prepare(
     files = open_sample_files(dataset, [*columns, *list_names(sets)])
     for file in files:
         dataset.check_table(file.source.schema.names(), str(file.source))
+    for pattern in dataset.per_object:
+        object_columns(files[0].source.schema, [pattern], str(files[0].source))  # a slip in any
     features = choose_inputs(files, columns, exclude, list(keep), sets)
     sources = input_sources(files[0], [*features, *list_names(sets)])
     _check_spectators(files)
@@ -130,6 +133,8 @@ def _with_copies_together(
     originals = np.flatnonzero(first == np.arange(len(first)))
     if copies := len(first) - len(originals):
         note(f"{copies:,} rows repeat an earlier row, and take its split.")
+        if not table.dataset.split_by:
+            first = repeats.with_whole_events(first, table.event)
         table = replace(
             table, event=table.event[first], block=table.block[first], split=table.split[first]
         )

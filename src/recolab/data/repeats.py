@@ -5,9 +5,11 @@ import polars as pl
 
 from recolab.data.splits import mix
 from recolab.runtime.errors import InputError
+from recolab.runtime.progress import note
 
 MIN_DISTINCT_ROWS = 50
 BLANK_SHARE = 0.01
+CHAINED_SHARE = 0.02
 SAMPLE_ROWS = 20_000
 UNLIKELY = 1e-4
 MAX_STEPPED_INPUTS = 50
@@ -40,6 +42,25 @@ def first_copies(
     if len(distinct) < MIN_DISTINCT_ROWS or not _are_copies(inputs, keys, target, distinct, counts):
         return own
     return np.where(sizes[group] < 0, own, first[group])
+
+
+def with_whole_events(first: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """For each row, the first one that copies and shared events link it to.
+
+    Where that would chain much of the data together, only the copies move.
+    """
+    from scipy.sparse import coo_array, csgraph
+
+    _, starts, events = np.unique(event, return_index=True, return_inverse=True)
+    if len(starts) == len(event):
+        return first
+    links = coo_array((np.ones(len(event)), (events, events[first])), (len(starts),) * 2)
+    groups = csgraph.connected_components(links, directed=False)[1]
+    if np.bincount(groups).max() > max(MIN_DISTINCT_ROWS, CHAINED_SHARE * len(starts)):
+        note("Copies link too many events to keep each whole, so an event's rows may part.")
+        return first
+    _, roots, group = np.unique(groups[events], return_index=True, return_inverse=True)
+    return roots[group]
 
 
 def _content(keys: np.ndarray, target: np.ndarray) -> np.ndarray:

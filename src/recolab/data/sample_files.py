@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,12 +70,12 @@ class SampleFile:
         self,
         features: Sequence[str],
         sets: SetColumns | None = None,
-        derived: Mapping[str, str] | None = None,
+        of_model: Dataset | None = None,
     ) -> Iterator[Rows]:
-        """`derived` holds the inputs' formulas, where they are another model's."""
+        """`of_model` has the inputs' formulas and objects, where they are another model's."""
         own, first, sets = self.scope, 0, sets or {}
         lists = list_names(sets)
-        scope = own if derived is None else scope_of(self.dataset, own.schema, own.where, derived)
+        scope = own if of_model is None else scope_of(of_model, own.schema, own.where)
         self._values(own.blank, scope.blank, features, lists)
         needed = [*self._sources(), *scope.sources([*features, *lists])]
         if set(needed).isdisjoint(own.of_objects):
@@ -83,6 +83,8 @@ class SampleFile:
         for chunk in self.source.chunks(needed):
             columns = own.on(chunk, first)
             inputs = columns if scope is own else scope.on(chunk, first)
+            if inputs is not columns and not np.array_equal(inputs.entries, columns.entries):
+                raise InputError(f"The model predicts for other objects of {self.source}.")
             first += len(chunk)
             yield self._rows(columns, self._values(columns, inputs, features, lists), sets)
 
@@ -200,11 +202,8 @@ def event_id_of(dataset: Dataset, schema: pl.Schema) -> list[str]:
     return event_id_columns(schema) if dataset.event_id is None else dataset.event_id
 
 
-def scope_of(
-    dataset: Dataset, schema: pl.Schema, where: str, derived: Mapping[str, str] | None = None
-) -> Scope:
-    formulas = dataset.derived if derived is None else derived
-    return Scope(schema, formulas, where, dataset.per_object, event_id_of(dataset, schema))
+def scope_of(dataset: Dataset, schema: pl.Schema, where: str) -> Scope:
+    return Scope(schema, dataset.derived, where, dataset.per_object, event_id_of(dataset, schema))
 
 
 def task_of(dataset: Dataset) -> str:

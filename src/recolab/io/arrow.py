@@ -63,5 +63,7 @@ def _storage(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_fixed_size_list(kind):
         return pa.list_(_storage(kind.value_type), kind.list_size)
     if pa.types.is_large_list(kind) or pa.types.is_list(kind):
-        return pa.large_list(_storage(kind.value_type))
+        # Lists that are all empty have no type, and must still match those of other files.
+        is_untyped = pa.types.is_null(kind.value_type)
+        return pa.large_list(pa.float64() if is_untyped else _storage(kind.value_type))
     return kind

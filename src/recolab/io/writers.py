@@ -90,7 +90,8 @@ def _write_csv(batches: Iterable[pl.DataFrame], path: Path) -> None:
             for name, dtype in batch.schema.items():
                 if dtype.is_nested():
                     raise InputError(
-                        f"CSV cannot hold the list column {name!r}. Write .parquet, or use --keep."
+                        f"CSV cannot hold the list column {name!r}. Write .parquet or .root, or "
+                        "leave out a copied list with --keep."
                     )
             batch = batch.with_columns(
                 as_text(c) for c in batch if c.dtype in (pl.Duration, pl.Binary)

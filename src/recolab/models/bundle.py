@@ -131,6 +131,11 @@ class Bundle:
             if sources.get(column.name) in LIST_TYPES
             and column.dtype in (pl.Null, pl.List(pl.Null))
         )
+        for column in frame if dataset.per_object else ():
+            if sources.get(column.name) in LIST_TYPES and not column.dtype.is_nested():
+                raise InputError(
+                    f"The model needs a list in each row of {column.name!r} in {where}."
+                )
         schema = pl.Schema({n: t for n, t in frame.schema.items() if n in sources})
         # A further column must not take the place of a constant or of quoted text.
         schema = schema if len(schema) == len(sources) else frame.schema

@@ -50,7 +50,9 @@ def select(launch: Launch, force: bool = False) -> Selected:
         (everything,) = candidates.statistics([table.features])
         steps = forward(config, table.features, candidates, everything)
         chosen = steps["feature"].to_list()
-        text = yaml.safe_dump({"columns": chosen}, allow_unicode=True)
+        text = yaml.safe_dump(
+            {"columns": chosen} | ({"sets": table.sets} if table.sets else {}), allow_unicode=True
+        )
         draft.write_text(f"# Chosen by recolab select, the most useful first.\n{text}")
 
     from recolab.search.plots import selection_figures

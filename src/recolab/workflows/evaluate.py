@@ -105,7 +105,7 @@ def predict_sample_files(
         for file in files:
             if detector := detector_for(bundle, file.source, reading):
                 file = replace(file, source=table_source(detector, file.source))
-            for rows in file.rows(card.features, card.sets, card.dataset.derived):
+            for rows in file.rows(card.features, card.sets, card.dataset):
                 inputs = input_matrix(rows.inputs, card.origins)
                 collected.add(rows)
                 splits += [seen.splits(inputs, rows.keys["place"].to_numpy())] if seen else []

@@ -82,10 +82,11 @@ def write_starter(
     objects = next((lists for lists in groups.values() if target in lists), [])
     if objects:
         lines.append(f"per_object: {_texts(objects)}  # a row for each element, as the target has")
+    usable = {n for n, t in source.schema.items() if holds_numbers(t) and not role_by_name(n)}
     sets = {
         key: measured
         for key, lists in groups.items()
-        if lists != objects and (measured := [name for name in lists if not role_by_name(name)])
+        if lists != objects and (measured := [name for name in lists if name in usable])
     }
     flat = [
         n
@@ -165,10 +166,10 @@ def _target(source: Source, target: str | None) -> list[str]:
             "target: ???  # the column to learn",
         ]
     column = source.read([target])[target]
-    if holds_numbers(column.dtype):
+    if column.dtype.is_nested():
         column = column.explode(empty_as_null=False, keep_nulls=False)
-    elif column.dtype.is_nested():
-        raise InputError(f"The target {target!r} holds {column.dtype}, and not numbers or labels.")
+    if column.dtype.is_nested():
+        raise InputError(f"The target {target!r} holds a list of lists in each row.")
     if column.dtype.is_numeric() and column.n_unique() > MAX_GUESSED_CLASSES:
         energy = "# quantity: energy  # with unit: MeV, this adds the fit of a, b, c and ã"
         return [*lines, "task: regression", f"target: {_text(target)}", energy]
@@ -201,9 +202,10 @@ def _features(source: Source, target: str | None, objects: list[str]) -> str:
     ]
     for name, dtype in source.schema.items():
         role = "the target" if name == target else role_by_name(name)
-        if dtype.is_nested() and name not in objects:
+        dtype = getattr(dtype, "inner", dtype) if name in objects else dtype
+        if dtype.is_nested():
             role = role or "a list: put it in a set, or derive an element, a length or a sum"
-        elif not (dtype.is_numeric() or dtype.to_python() is bool or name in objects):
+        elif not (dtype.is_numeric() or dtype.to_python() is bool):
             role = role or "not a number"
         lines.append(f"  # - {_text(name)}" + (f"  # left out: {role}" if role else ""))
     lines += [f"  # - {_text(name)}  # left out: it cannot be read" for name in source.unreadable]

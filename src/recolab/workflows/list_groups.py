@@ -11,11 +11,11 @@ COMPARED_ROWS = 1000
 
 
 def list_groups(source: Source) -> dict[str, list[str]]:
-    """Lists of numbers that have the same lengths in the first rows, named by how they begin."""
-    names = [name for name, dtype in source.schema.items() if holds_numbers(dtype)]
+    """Lists that have the same lengths in the first rows, named by how they begin."""
+    names = [name for name, dtype in source.schema.items() if dtype in (pl.List, pl.Array)]
     by_lengths: dict[bytes, list[str]] = {}
     for column in source.read(names, COMPARED_ROWS) if names else ():
-        lengths = common_lengths([column.cast(pl.List(pl.Float64))])
+        lengths = common_lengths([column.arr.to_list() if column.dtype == pl.Array else column])
         if lengths.any():
             by_lengths.setdefault(lengths.tobytes(), []).append(column.name)
     groups: dict[str, list[str]] = {}

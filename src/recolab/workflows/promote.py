@@ -84,8 +84,6 @@ def _check_same_question(champion: Card, candidate: Question) -> None:
 
     if question(champion) != question(candidate):
         raise InputError(f"It predicts {question(champion)}, and the run {question(candidate)}.")
-    if bool(champion.dataset.per_object) != bool(candidate.dataset.per_object):
-        raise InputError("One of the two predicts for each object, and the other for each event.")
 
 
 def _with_extractor_of(card: Card, dataset: Dataset) -> Dataset:

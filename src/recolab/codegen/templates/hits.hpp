@@ -4,8 +4,8 @@ struct Values {
 
   Values() = default;
   Values(std::initializer_list<double> given) : numbers(given) {}
-  template <class Number>
-  Values(const Number* first, std::size_t count) : numbers(first, first + count) {}
+  template <class Number, class Count>
+  Values(const Number* first, Count count) : numbers(first, first + count) {}
   template <class Container, class = decltype(std::begin(std::declval<const Container&>()))>
   Values(const Container& given) : numbers(std::begin(given), std::end(given)) {}
 };
@@ -22,7 +22,7 @@ inline bool is_present(const double& value) {
 // Of the values that are present.
 struct Moments {
   std::size_t count = 0;
-  double mean = 0, spread = 0, size = 0;
+  double sum = 0, mean = 0, spread = 0, size = 0;
 
   explicit Moments(const Values& list) {
     double first = 0;  // counted from one, a clock keeps its digits
@@ -32,11 +32,12 @@ struct Moments {
         mean += value - first, size += std::fabs(value);
       }
     const double divisor = count ? static_cast<double>(count) : 1;
+    sum = first * static_cast<double>(count) + mean;
     mean = first + mean / divisor, size /= divisor;
     for (const double& value : list.numbers)
       if (is_present(value)) spread += (value - mean) * (value - mean);
     spread = std::sqrt(spread / divisor);
-    if (std::fabs(mean) <= 1e-6 * spread) mean = 0;  // the rest is rounding
+    if (std::fabs(mean) <= 1e-6 * spread) sum = mean = 0;  // the rest is rounding
   }
 };
 
@@ -55,7 +56,7 @@ inline std::array<float, n_inputs> with_summaries(const Values& features, const 
         throw std::invalid_argument(std::string(list_names[next]) + " differs in length from " +
                                     list_names[next - j]);
       const Moments found(hits[next]);
-      if (found.count == length) out[j] = found.mean * static_cast<double>(length);
+      if (found.count == length) out[j] = found.sum;
       else set_missing(out + j);
       out[width + j] = found.mean, out[2 * width + j] = found.spread;
     }

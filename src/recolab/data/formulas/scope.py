@@ -101,12 +101,12 @@ class Columns:
 
     def numbers(self, text: str) -> pl.Series:
         """A list of them in each row."""
-        values = self._in_rows(self.result(text))
+        values = self._in_rows(result := self.result(text))
         inner: Any = getattr(values.dtype, "inner", pl.Object)
         if not (inner.is_numeric() or inner in (pl.Boolean, pl.Null)):
             raise InputError(
-                f"{text!r} in {self._scope.where} holds {values.dtype}, where a set needs a list "
-                "of numbers in each row."
+                f"{text!r} in {self._scope.where} holds {values.dtype} for each "
+                f"{'object' if result.of_objects else 'row'}, where a set needs a list of numbers."
             )
         return values.alias(text)
 
@@ -161,7 +161,8 @@ class Columns:
         if values.dtype.is_nested():
             raise InputError(
                 f"{text!r} holds a list in each row of {where}. Derive one value from it, such as "
-                f"{values.name}[0], length({values.name}) or sum({values.name})."
+                f"{values.name}[0], length({values.name}) or sum({values.name}), or make each "
+                "element a row with dataset.per_object."
             )
         if not (values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null)):
             raise InputError(f"{text!r} in {where} holds {values.dtype}, where numbers are needed.")
@@ -272,8 +273,9 @@ def _taken_as_lists(name: str, operands: list[Result]) -> list[int]:
     """The operands that stand for all the event's objects: in sum(pt), pt[0] or pt[eta > 0]."""
     single = [n for n, o in enumerate(operands) if o.of_objects and not lists.is_list(o.values)]
     if name in ("[]", "from end"):
-        is_mask = operands[1].values.dtype == pl.Boolean
-        return [] if 0 not in single else single if is_mask else [0]
+        if 1 in single and operands[1].values.dtype == pl.Boolean:
+            return [n for n, one in enumerate(operands) if one.of_objects]
+        return [0] if 0 in single else []
     is_reduction = name in ("maxif", "minif") or (name in lists.REDUCTIONS and len(operands) == 1)
     return single if is_reduction and not any(lists.is_list(o.values) for o in operands) else []
 

@@ -169,7 +169,7 @@ def _fill(
         zero, per_unit = origin[j], 1 / unit[j]
         for row in range(len(counts)):
             column = copied(values, starts[row], counts[row], j, scratch)
-            _, mean, spread, size = moments(column)
+            _, _, mean, spread, size = moments(column)
             per_spread, per_size = 1 / (spread + least_spread[j]), 1 / max(size, TINY)
             for i in range(len(column)):
                 x, at = column[i] if is_present(column[i]) else np.nan, first + np.uint64(i)
