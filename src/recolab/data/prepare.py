@@ -46,7 +46,7 @@ def prepare(
         ids = (
             dataset.split_by
             or ", ".join(files[0].event_id)
-            or "row, since no dataset.event_id is known"
+            or f"{'entry' if dataset.per_object else 'row'}, since no dataset.event_id is known"
         )
         named = [*(f"the set {key} [{listed(lists)}]" for key, lists in sets.items()), *features]
         note(f"Inputs: {listed(named)}\nSplit by {ids}")

@@ -26,7 +26,7 @@ OBJECTIVES = {
     "softmax": "multi:softprob",
 }
 BATCH_VALUES = 16_000_000
-SHAP_WORK, MIN_SHAP_ROWS = 300_000_000, 50
+SHAP_WORK, MIN_SHAP_ROWS = 300_000_000, 200
 MAX_SIGNED_STEP = 2.0
 
 
@@ -65,7 +65,7 @@ def train(settings: Trees, problem: Problem, seed: int, report: Reporter) -> Fit
     forest = to_forest(booster, _starting_margin(problem))
 
     def shap(matrix: np.ndarray) -> np.ndarray:
-        work = len(forest.left) * max(1, int(forest.depths.max())) ** 2  # of one row, for TreeSHAP
+        work = len(forest.left) * max(1, int(forest.depths.max()))  # about the nanoseconds a row
         rows = xgb.DMatrix(matrix[: max(MIN_SHAP_ROWS, SHAP_WORK // work)])
         return booster.predict(rows, pred_contribs=True, strict_shape=True)
 
