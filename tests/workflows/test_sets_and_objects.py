@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import uproot
 import yaml
-from toys import FEW_TREES, HITS, JETS, hit_events, jet_events, stored_runs, table_of
+from toys import FEW_TREES, HITS, JETS, REGRESSION, hit_events, jet_events, stored_runs, table_of
 
 import recolab
 from recolab import InputError
@@ -56,7 +56,7 @@ def test_a_search_over_the_shape(project):
 
 
 def test_deep_sets_needs_a_set(project, cli):
-    assert "features.sets" in cli("train", *HITS[:1], *HITS[2:], *QUICK, status=2).err
+    assert "features.sets" in cli("train", *REGRESSION, *QUICK, status=2).err
 
 
 def test_init_proposes_sets_and_objects(project, cli):

@@ -7,7 +7,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, mod
 from recolab.config.family import Family, family_of
 from recolab.config.fields import Count, FolderName, Identifier, Positive, Title
 from recolab.data.dataset import Dataset, Names
-from recolab.runtime.errors import InputError
 from recolab.runtime.settings import Settings
 
 
@@ -109,14 +108,6 @@ class Config(Settings):
     recipe: str | None = None
     # The dataset's values that were given as references to its other keys, by their paths.
     references: dict[tuple[str, ...], str] = Field(default_factory=dict, exclude=True)
-
-    @model_validator(mode="after")
-    def _has_hits_to_read(self) -> Config:
-        if self.model.reads_hits and not self.features.sets:
-            raise InputError(
-                f"model={self.model.option} needs lists, as in 'features.sets.hits=[x,y,q]'."
-            )
-        return self
 
     @property
     def inputs(self) -> Features:

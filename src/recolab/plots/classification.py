@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from recolab.metrics import diagnostics
 from recolab.metrics.predictions import Predictions
+from recolab.metrics.sculpting import background_in
 from recolab.plots.canvas import canvas, grid, mark_bins, plain
 
 MAX_CLASSES = 4
@@ -118,6 +119,31 @@ def efficiency_in_bins(bins: pl.DataFrame, column: str) -> Figure:
     rule = "at the working point" if "rejection" in bins else "as the likeliest class"
     axes.set(ylabel=rule, ylim=(0, 1.05))
     axes.legend(loc="lower right")
+    return figure
+
+
+def sculpting(judged: Predictions, column: str) -> Figure | None:
+    """The background's shape after the working point's cut, and after one ten times as tight."""
+    values, score, weight = background_in(judged, column)
+    passes = score >= judged.question.working_point
+    if not passes.any() or not np.ptp(values):
+        return None
+    limits = judged.dataset.spectator_bins[column] or np.quantile(values, [0.005, 0.995])
+    edges = np.histogram_bin_edges(values, 25, (limits[0], limits[-1]))
+    figure, (top, bottom) = canvas(ratio=True)
+    before, _ = _density(values, weight, edges)
+    top.stairs(before, edges, fill=True, color="lightgrey", label="no cut")
+    centres, divisor = (edges[1:] + edges[:-1]) / 2, np.where(before > 0, before, np.nan)
+    for kept in passes, score >= np.quantile(score[passes], 0.9):
+        if weight[kept].sum() > 0:
+            share, error = _density(values[kept], weight[kept], edges)
+            label = f"score ≥ {score[kept].min():.3g}: {weight[kept].sum() / weight.sum():.1%} kept"
+            top.errorbar(centres, share, error, fmt=".", label=label)
+            bottom.errorbar(centres, share / divisor, error / divisor, fmt=".")
+    top.set_ylabel("share of the background")
+    top.legend()
+    bottom.axhline(1, color="grey", linewidth=0.5)
+    bottom.set(xlabel=plain(column), ylabel="after / before")
     return figure
 
 

@@ -14,6 +14,7 @@ from recolab.metrics.metric import Metric
 from recolab.metrics.of_classes import ACCURACY, AT_WORKING_POINT, OF_CURVES, auc_of_class
 from recolab.metrics.predictions import Predictions
 from recolab.metrics.roc import weighted_share
+from recolab.metrics.sculpting import sculpting_of
 from recolab.runtime.errors import InputError
 from recolab.runtime.report import Report
 from recolab.tasks.output import Output
@@ -57,7 +58,8 @@ class Classification(Task):
 
     def metrics(self) -> list[Metric]:
         if self.has_signal:
-            return [*OF_CURVES, *AT_WORKING_POINT]
+            sculpting = map(sculpting_of, self.question.dataset.spectator_bins)
+            return [*OF_CURVES, *AT_WORKING_POINT, *sculpting]
         return [*OF_CURVES, ACCURACY, *map(auc_of_class, self.question.classes)]
 
     def ranking_metric(self, table: Table) -> str:
@@ -89,6 +91,8 @@ class Classification(Task):
             ).items():
                 tables[f"efficiency_by_{column}"] = bins
                 figures[f"efficiency_by_{column}"] = plots.efficiency_in_bins(bins, column)
+                if self.has_signal and (figure := plots.sculpting(judged, column)):
+                    figures[f"sculpting_{column}"] = figure
         return Report(tables=tables, figures=figures)
 
     def overlay(self, runs: dict[str, Predictions], split: str) -> Any:

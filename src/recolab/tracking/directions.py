@@ -10,7 +10,9 @@ from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
 BUILT_IN = {metric.name: metric for metric in [*of_classes.ALL, *of_values.ALL]}
-COSTS = re.compile(r"loss|(fit|tree|epoch)_seconds|n_(trees|epochs|parameters|features)")
+COSTS = re.compile(
+    r"loss|(fit|tree|epoch)_seconds|n_(trees|epochs|parameters|features)|sculpting_.*"
+)
 MERITS = re.compile(rf"predict_rows_per_second|{overtraining.METRIC}|auc_class_.*")
 
 

@@ -19,6 +19,7 @@ from recolab.models.sets.network import Pool, SetModule
 from recolab.models.sets.predictor import Pooling, SetNetwork
 from recolab.models.sets.settings import DeepSets
 from recolab.models.sets.views import NO_DROPOUT, Dropout, Views, fit_views
+from recolab.runtime.errors import InputError
 from recolab.tasks.problem import Problem, Reporter
 
 PIECE_HITS = 200_000
@@ -51,6 +52,8 @@ class SetFeed:
 
 
 def train(settings: DeepSets, problem: Problem, seed: int, report: Reporter) -> Fitted:
+    if not problem.table.sets:
+        raise InputError("model=deep_sets needs lists, as in 'features.sets.hits=[x,y,q]'.")
     if settings.hit_dropout is None and not problem.table.classes:
         settings = settings.model_copy(update={"hit_dropout": 0})  # it blurs a precise value
     design = Design(
