@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 import polars as pl
 
 from recolab.data.dataset import Detector
 from recolab.data.inputs import SetColumns, list_names, summary_names
 from recolab.data.sample_files import SampleFile
-from recolab.io.column_names import role_by_name
+from recolab.io.column_names import matches, role_by_name
 from recolab.runtime.errors import InputError, unknown
 from recolab.runtime.progress import note
 
@@ -76,10 +75,6 @@ def _exceeds_doubles(column: pl.Series) -> bool:
     return 2 * (column.cast(pl.Float64).abs() > 2**53).sum() > column.count()
 
 
-def matches(name: str, patterns: list[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
-
-
 def _safe_columns(files: list[SampleFile], keep: list[str], in_sets: list[str]) -> list[str]:
     chosen: dict[str, None] = {}
     left_out: dict[str, str] = {}
@@ -112,13 +107,8 @@ def _safe_columns(files: list[SampleFile], keep: list[str], in_sets: list[str]) 
 
 def _in_differing_cuts(files: list[SampleFile]) -> list[str]:
     """The columns of a cut that differs between samples, which would tell the samples apart."""
-    differing = (
-        file.scope.sources([text])
-        for file in files
-        for name, text in file.cuts.items()
-        if any(other.cuts[name] != text for other in files)
-    )
-    return [name for names in differing for name in names]
+    differing = [name for name in files[0].cuts if len({file.cuts[name] for file in files}) > 1]
+    return [n for file in files for n in file.scope.sources(file.cuts[cut] for cut in differing)]
 
 
 def _roles(file: SampleFile, keep: list[str], selecting: list[str]) -> dict[str, str | None]:

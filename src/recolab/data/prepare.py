@@ -12,7 +12,7 @@ from recolab.data.blocks import find_blocks
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, recorded_extractor
 from recolab.data.formulas.objects import object_columns
-from recolab.data.input_choice import choose_inputs, input_sources, matches
+from recolab.data.input_choice import choose_inputs, input_sources
 from recolab.data.inputs import SetColumns, list_names
 from recolab.data.labels import MAX_CLASSES, find_classes, target_values
 from recolab.data.leaks import refuse_leaks
@@ -20,6 +20,7 @@ from recolab.data.loading import load
 from recolab.data.sample_files import SampleFile, open_sample_files, target_keys, task_of
 from recolab.data.table import Table, check_weights
 from recolab.data.targets import check_target
+from recolab.io.column_names import matches
 from recolab.runtime.errors import InputError, unknown
 from recolab.runtime.progress import listed, note
 

@@ -49,11 +49,11 @@ def with_whole_events(first: np.ndarray, event: np.ndarray) -> np.ndarray:
 
     Where that would chain much of the data together, only the copies move.
     """
-    from scipy.sparse import coo_array, csgraph
-
     _, starts, events = np.unique(event, return_index=True, return_inverse=True)
     if len(starts) == len(event):
         return first
+    from scipy.sparse import coo_array, csgraph
+
     links = coo_array((np.ones(len(event)), (events, events[first])), (len(starts),) * 2)
     groups = csgraph.connected_components(links, directed=False)[1]
     if np.bincount(groups).max() > max(MIN_DISTINCT_ROWS, CHAINED_SHARE * len(starts)):

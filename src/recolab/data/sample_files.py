@@ -123,7 +123,7 @@ class SampleFile:
             columns.n_entries,
         )
 
-    @property
+    @cached_property
     def cuts(self) -> dict[str, str]:
         return self.dataset.cuts_for(self.sample)
 

@@ -1,6 +1,8 @@
 """What a column's name says about it: an id, a weight or truth."""
 
 import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 import polars as pl
 
@@ -36,6 +38,10 @@ def role_by_name(name: str) -> str | None:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", MICROCHANNEL_PLATE.sub("", name))
     is_truth = TRUTH_NAME.fullmatch(name) or any(TRUTH_WORD.fullmatch(w.lower()) for w in words)
     return "truth" if is_truth else None
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def event_id_columns(schema: pl.Schema) -> list[str]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from recolab.metrics.roc import roc
+from recolab.metrics.roc import effective_count, largest_gap
 
 METRIC = "overtraining_ks_probability"
 SUSPICIOUS = 0.01
@@ -26,7 +26,6 @@ def kolmogorov_smirnov(
     """The probability of so large a distance between two samples of one distribution."""
     from scipy.special import kolmogorov
 
-    is_first = np.arange(len(first) + len(second)) < len(first)
-    curve = roc(is_first, np.r_[first, second], np.r_[first_weight, second_weight])
-    count = 1 / (1 / curve.n_signal + 1 / curve.n_background)
-    return float(kolmogorov(math.sqrt(count) * np.abs(curve.signal - curve.background).max()))
+    count = 1 / (1 / effective_count(first_weight) + 1 / effective_count(second_weight))
+    gap = largest_gap(first, first_weight, second, second_weight)
+    return float(kolmogorov(math.sqrt(count) * gap))

@@ -92,6 +92,15 @@ def background_at(
     return roc(is_signal, score, weight).background_at(efficiency)
 
 
+def largest_gap(
+    first: np.ndarray, first_weight: np.ndarray, second: np.ndarray, second_weight: np.ndarray
+) -> float:
+    """Between two samples' cumulative shares: the Kolmogorov-Smirnov distance."""
+    is_first = np.arange(len(first) + len(second)) < len(first)
+    curve = roc(is_first, np.r_[first, second], np.r_[first_weight, second_weight])
+    return float(np.abs(curve.signal - curve.background).max())
+
+
 def effective_count(weight: np.ndarray) -> float:
     """The number of unweighted events with the same statistical power."""
     squares = (weight**2).sum()

@@ -7,7 +7,7 @@ import numpy as np
 
 from recolab.metrics.metric import Metric
 from recolab.metrics.predictions import Predictions
-from recolab.metrics.roc import effective_count, roc
+from recolab.metrics.roc import effective_count, largest_gap
 
 MEAN_DISTANCE = math.sqrt(math.pi / 2) * math.log(2)  # of Kolmogorov's distribution
 
@@ -35,7 +35,6 @@ def _measure(column: str, judged: Predictions) -> tuple[float | None, float | No
     passes = score >= cut
     if min(weight[passes].sum(), weight.sum()) <= 0:
         return None, None
-    is_after = np.r_[passes[passes], np.zeros(len(passes), bool)]
-    shares = roc(is_after, np.r_[values[passes], values], np.r_[weight[passes], weight])
+    gap = largest_gap(values[passes], weight[passes], values, weight)
     variance = 1 / effective_count(weight[passes]) - 1 / effective_count(weight)
-    return np.abs(shares.signal - shares.background).max(), MEAN_DISTANCE * abs(variance) ** 0.5
+    return gap, MEAN_DISTANCE * abs(variance) ** 0.5

@@ -124,20 +124,17 @@ class Bundle:
 
     def _columns(self, frame: pl.DataFrame, where: str, first: int) -> Columns:
         dataset, sources = self.card.dataset, self.card.sources
-        # Lists that are all empty, as in one request to a server, come without a type.
-        frame = frame.with_columns(
-            column.cast(LIST_TYPES[sources[column.name]])
-            for column in frame
-            if sources.get(column.name) in LIST_TYPES
-            and column.dtype in (pl.Null, pl.List(pl.Null))
-        )
-        for column in frame if dataset.per_object else ():
-            if sources.get(column.name) in LIST_TYPES and not column.dtype.is_nested():
+        lists = [name for name, kind in sources.items() if kind in LIST_TYPES and name in frame]
+        for column in map(frame.get_column, lists):
+            # Lists that are all empty, as in one request to a server, come without a type.
+            if column.dtype in (pl.Null, pl.List(pl.Null)):
+                frame = frame.with_columns(column.cast(LIST_TYPES[sources[column.name]]))
+            elif dataset.per_object and not column.dtype.is_nested():
                 raise InputError(
                     f"The model needs a list in each row of {column.name!r} in {where}."
                 )
         schema = pl.Schema({n: t for n, t in frame.schema.items() if n in sources})
         # A further column must not take the place of a constant or of quoted text.
         schema = schema if len(schema) == len(sources) else frame.schema
-        ids = event_id_of(dataset, frame.schema)
+        ids = event_id_of(dataset, frame.schema) if lists else []  # for errors about lengths
         return Scope(schema, dataset.derived, where, dataset.per_object, ids).on(frame, first)

@@ -117,11 +117,10 @@ class Classification(Task):
         from recolab.plots import classification as plots
         from recolab.plots.importance import MAX_INPUTS
 
-        report, rows = (
-            super().input_checks(predict, table, validation),
-            judged_rows(table, validation),
-        )
-        ranked, few = report.tables["ranking"], importance.sampled(table, rows)
+        rows = judged_rows(table, validation)
+        few = importance.sampled(table, rows)
+        report = self._ranking(predict, table, few, validation)
+        ranked = report.tables["ranking"]
         alone = [importance.auc_alone(table, few, name) for name in ranked["input"]]
         best = {n for name in ranked["input"].head(MAX_INPUTS) for n in table.standing_for(name)}
         best |= {f"length({key})" for key in table.sets}

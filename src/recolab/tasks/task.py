@@ -77,10 +77,15 @@ class Task(ABC):
 
     def input_checks(self, predict: Predict, table: Table, validation: Predictions) -> Report:
         """They guide choices, so they use validation rows."""
+        rows = importance.sampled(table, judged_rows(table, validation))
+        return self._ranking(predict, table, rows, validation)
+
+    def _ranking(
+        self, predict: Predict, table: Table, rows: np.ndarray, validation: Predictions
+    ) -> Report:
         from recolab.plots.importance import ranking
 
         (metric,) = (one for one in self.metrics() if one.name == self.ranking_metric(table))
-        rows = importance.sampled(table, judged_rows(table, validation))
         ranked = importance.rank_inputs(predict, table, rows, validation, metric)
         return Report(tables={"ranking": ranked}, figures={"ranking": ranking(ranked)})
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from recolab.config.composer import Composer
+from recolab.data.formulas.lists import elements
 from recolab.data.labels import USUAL_PAIRS, spelled
 from recolab.io.column_names import event_id_columns, role_by_name
 from recolab.io.location import Location, locate
@@ -167,7 +168,7 @@ def _target(source: Source, target: str | None) -> list[str]:
         ]
     column = source.read([target])[target]
     if column.dtype.is_nested():
-        column = column.explode(empty_as_null=False, keep_nulls=False)
+        column = elements(column)
     if column.dtype.is_nested():
         raise InputError(f"The target {target!r} holds a list of lists in each row.")
     if column.dtype.is_numeric() and column.n_unique() > MAX_GUESSED_CLASSES:

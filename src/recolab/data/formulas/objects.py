@@ -1,7 +1,6 @@
 """A chunk of events, seen as one row for each jet, track or cluster."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
 
@@ -10,12 +9,13 @@ import polars as pl
 
 from recolab.data.formulas import lists
 from recolab.data.splits import mix
+from recolab.io.column_names import matches
 from recolab.runtime.errors import unknown
 
 
 def object_columns(schema: pl.Schema, patterns: Sequence[str], where: str) -> list[str]:
     nested = [name for name, dtype in schema.items() if dtype in (pl.List, pl.Array)]
-    found = [n for n in nested if any(n == p or fnmatchcase(n, p) for p in patterns)]
+    found = [name for name in nested if matches(name, patterns)]
     if patterns and not found:
         raise unknown("list column", patterns[0], nested, f"{where}, for dataset.per_object")
     return found

@@ -232,11 +232,10 @@ class Columns:
 
     def _applied(self, step: Any, name: str, operands: list[Result]) -> Result:
         """What needs a list, and gets one value for each object, takes the event's objects."""
-        if not (objects := self.objects):
-            return Result(self._operated(step, name, [one.values for one in operands]), {})
-        for n in _taken_as_lists(name, operands):
-            operands[n] = Result(objects.by_event(operands[n].values), {})
-        if not any(one.of_objects for one in operands):
+        if objects := self.objects:
+            for n in _taken_as_lists(name, operands):
+                operands[n] = Result(objects.by_event(operands[n].values), {})
+        if not (objects and any(one.of_objects for one in operands)):
             return Result(self._operated(step, name, [one.values for one in operands]), {})
         if name == "[]" and not operands[0].of_objects and operands[1].values.dtype.is_numeric():
             found = lists.picked(operands[0].values, objects.by_event(operands[1].values))

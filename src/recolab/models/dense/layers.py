@@ -38,16 +38,12 @@ class Layers:
         if shapes != list(pairwise([n_inputs, *widths])) or self.activation not in ACTIVATIONS:
             raise InputError("The model's layers are damaged.")
 
-    def hidden(self, values: np.ndarray) -> np.ndarray:
-        """What the last layer takes."""
+    def __call__(self, values: np.ndarray) -> np.ndarray:
         activation = ACTIVATIONS.index(self.activation)
         for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
             values = values @ weight
             _activate(values, bias, activation)
-        return values
-
-    def last(self, hidden: np.ndarray) -> np.ndarray:
-        return hidden @ self.weights[-1] + self.biases[-1]
+        return values @ self.weights[-1] + self.biases[-1]
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {f"weight{i}": weight for i, weight in enumerate(self.weights)}
@@ -80,7 +76,7 @@ class Layers:
         )
 
     def onnx(self, graph: Any, values: str) -> tuple[str, str]:
-        """The names of `hidden` and of `last`."""
+        """The names of what the last layer takes, and of what it gives."""
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if layer and self.activation == "silu":
                 values = graph("Mul", values, graph("Sigmoid", values))

@@ -33,7 +33,7 @@ class Dense(Predictor):
         step = max(MIN_BLOCK_ROWS, BLOCK_VALUES // max(map(len, layers.biases)))
         for start in range(0, len(inputs), step):
             scaled = self.scaling(inputs.matrix[start : start + step])
-            raw[start : start + step] = layers.last(layers.hidden(scaled))
+            raw[start : start + step] = layers(scaled)
         return raw
 
     def save(self, folder: Path) -> None:

@@ -103,7 +103,7 @@ class SetNetwork(Predictor):
             block = inputs[start : start + BLOCK_ROWS]
             pairs = zip(self.poolings, block.sets.values(), strict=True)
             joined = np.hstack([self.scaling(block.matrix), *(pool(hits) for pool, hits in pairs)])
-            raw[start : start + BLOCK_ROWS] = self.layers.last(self.layers.hidden(joined))
+            raw[start : start + BLOCK_ROWS] = self.layers(joined)
         return raw
 
     def check(self, n_inputs: int) -> None:
