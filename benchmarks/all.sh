@@ -20,6 +20,11 @@ run sets.py
 run selection.py
 run sweeps.py trees
 run sweeps.py network_shape 3
+if [ -n "${RECOLAB_REFERENCE_DATA:-}" ] && python -c "import hep_ml" 2>/dev/null; then
+  run against_hep_ml.py
+else
+  echo "hep_ml or the reference tables were not found, so the comparison with it is left out."
+fi
 if command -v "${RECOLAB_ROOT:-root}" >/dev/null; then
   run gluex_tmva.py --timing
   run gluex_defaults.py

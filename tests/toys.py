@@ -10,13 +10,15 @@ import awkward as ak
 import numpy as np
 import polars as pl
 
+from recolab.config.composer import Composer
 from recolab.config.schema import Config
 from recolab.data.dataset import Dataset
 from recolab.data.prepare import prepare
 from recolab.metrics.metric import measured
-from recolab.models.fitting import fit
-from recolab.models.folds import plain_split
+from recolab.models.fitting import deployed, fit
+from recolab.models.folds import one_of_folds, plain_split
 from recolab.runtime.settings import checked
+from recolab.search.tables import Tables
 from recolab.tasks.choice import task_for
 
 REGRESSION = ["dataset.path=toy.parquet", "dataset.task=regression", "dataset.target=energy"]
@@ -75,6 +77,17 @@ def fitted(table, model, report=None, **settings):
     given = {"dataset": table.dataset, "model": model, "features": {"sets": table.sets}}
     config = checked(Config, given | settings)
     return fit(config, plain_split(config, table), report)
+
+
+def bundle_for(frame, *overrides):
+    """The model that `train` would make of `toy.parquet`, without a run."""
+    frame.write_parquet("toy.parquet")
+    config = Composer().config(overrides)
+    table = Tables().of(config)
+    if not config.cv.deploy:
+        return fit(config, plain_split(config, table)).bundle
+    each = (one_of_folds(config, table, n, config.cv.folds) for n in range(config.cv.folds))
+    return deployed(config, table, [fit(config, fold) for fold in each]).bundle
 
 
 def start(*arguments, **options):

@@ -53,7 +53,7 @@ def bundle(request, tmp_path_factory):
 
 def run_onnx(bundle, given):
     return onnxruntime.InferenceSession(to_onnx(bundle).SerializeToString()).run(
-        None, feeds(bundle.card, given)
+        None, feeds(bundle, given)
     )[0]
 
 

@@ -3,9 +3,13 @@
 Blocks marked `console` need a cluster or another program; `test_cluster.py` runs their like.
 """
 
+import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -124,3 +128,19 @@ def test_every_feature_set_names_measured_columns(name):
 def test_every_set_of_gates_names_real_metrics(tiny, name):
     arguments = REGRESSION if name == "default" else [f"experiment={name}"]
     assert set(Composer().gates(name).limits) <= set(recolab.train(*arguments).metrics)
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler")
+@pytest.mark.parametrize(
+    "signal, overrides, is_right",
+    [(1000, [], True), (0, [], True), (0, ["target.flat_in=[]"], False)],
+    ids=["a signal", "none", "none, without flatness"],
+)
+def test_the_worked_analysis_finds_what_is_there(project, signal, overrides, is_right):
+    script = [CHECKOUT / "examples/resonance/analysis.sh", str(signal), "0", *overrides]
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.check_output(script, text=True, env=os.environ | path)
+    found, error = map(float, re.search(r"before the cut: (\S+) ± (\S+)", printed).groups())
+    assert error < 150 and (abs(found - signal) < 2.5 * error) == is_right
+    cut = json.loads(Path("cut.json").read_text())["cut"]
+    assert f"C++ keeps {(pl.read_parquet('scored.parquet')['prediction'] >= cut).sum()} " in printed

@@ -38,7 +38,7 @@ def evaluate(
     from recolab.io.location import expand
     from recolab.io.outputs import claimed
     from recolab.metrics.metric import measured
-    from recolab.tasks.choice import task_for
+    from recolab.tasks.choice import metrics_of, task_for
     from recolab.tracking.outbox import report_files
     from recolab.workflows import evaluate as evaluating
     from recolab.workflows.predict import Reading
@@ -59,9 +59,9 @@ def evaluate(
     if group and judged.spectator(group) is None:
         raise InputError(f"No column {group!r} in {predictions or data}.")
     task = task_for(judged.question)
-    values = measured(task.metrics(), judged)
+    values = measured(metrics_of(task, {}).values(), judged)
     if plots:
-        files = report_files(task.plots(judged), plots)
+        files = report_files(task.plots(judged) | task.categories(judged, "given"), plots)
         with claimed("evaluate", list(files), paths, force):
             for path, write in files.items():
                 write(path)

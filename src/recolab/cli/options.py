@@ -26,6 +26,7 @@ Friends = Annotated[
         "--friend", help="A tree, FILE or FILE.root:TREE with further columns for the same rows."
     ),
 ]
+Keep = Annotated[str | None, Option(help="Copy only these columns: a,b. '' copies none.")]
 Decimal = Annotated[str | None, Option(help="A text file's decimal mark, where it is unclear.")]
 Geometry = Annotated[Path | None, Option(help="The detector's geometry file.")]
 Force = Annotated[
@@ -37,6 +38,10 @@ Slurm = Annotated[
     str | None,
     Option(help="Run the shards on Slurm with these settings, such as partition=short,time=60."),
 ]
+
+
+def names_in(text: str | None) -> list[str] | None:
+    return None if text is None else [name for name in dict.fromkeys(text.split(",")) if name]
 
 
 def backend_for(slurm: str | None, output: Path) -> Backend:

@@ -10,10 +10,10 @@ def predict(
     model: options.Model,
     data: options.Input,
     output: options.Output,
-    keep: Annotated[
-        str | None, Option(help="Copy only these columns: a,b. '' copies none.")
+    keep: options.Keep = None,
+    column: Annotated[
+        str | None, Option(help="The name of the new column, in place of prediction.")
     ] = None,
-    column: Annotated[str, Option(help="The name of the new column.")] = "prediction",
     tree: options.Tree = None,
     friend: options.Friends = None,
     decimal: options.Decimal = None,
@@ -30,13 +30,15 @@ def predict(
     from recolab.workflows.predict import Reading, predict_files, seen_rows
 
     reading = Reading(tree, decimal, geometry, config_dir or (), friend or ())
-    kept = None if keep is None else [name for name in dict.fromkeys(keep.split(",")) if name]
+    kept = options.names_in(keep)
     bundle, paths, backend = load(model), expand([data]), options.backend_for(slurm, output)
     with claimed(
         "predict", [output], [*paths, *filter(None, [geometry]), *map(Path, friend or ())], force
     ):
         counts = predict_files(bundle, paths, output, reading, kept, column, backend, shard_size)
-    lost = f"; {counts.lost:,} lack an input that the model needs and are NaN"
+    causes = {"are in no category": counts.outside}
+    causes["lack an input that the model needs"] = counts.lost - counts.outside
+    lost = "".join(f"; {count:,} {cause} and are NaN" for cause, count in causes.items() if count)
     objects = f" with {counts.objects:,} objects" if bundle.card.dataset.per_object else ""
-    print(f"Wrote {counts.rows:,} rows{objects} to {output}{lost if counts.lost else ''}")
+    print(f"Wrote {counts.rows:,} rows{objects} to {output}{lost}")
     print(seen_rows(bundle, counts))

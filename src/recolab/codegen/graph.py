@@ -42,6 +42,9 @@ class Graph:
 
     def continued_in(self, number: type, value: str) -> str:
         self.number = number
+        return self.as_type(number, value)
+
+    def as_type(self, number: type, value: str) -> str:
         return self("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(number)))
 
     def include(self, model: bytes, value: str) -> str:

@@ -11,7 +11,9 @@ from hydra.errors import HydraException
 
 from recolab.runtime.errors import InputError
 
-EXPRESSION_KEY = re.compile(r"dataset\.(cuts\..+|derived\..+|(training_)?weight)")
+EXPRESSION_KEY = re.compile(
+    r"dataset\.((cuts|derived|categories)\..+|(training_)?weight)|cv\.fold_of"
+)
 NAME_KEY = re.compile(r".*(path|friends|geometry|tree|target|name|output|signal|column|split_by)")
 IN_QUOTES = "\"[^\"]*\"|'[^']*'"
 SET_KEY = re.compile(r"features\.sets\.\w+")
@@ -75,7 +77,7 @@ def _is_literal(key: str, value: str, multirun: bool) -> bool:
         parsed = OverridesParser.create().parse_override(f"key={value}")
     except HydraException:
         if (
-            key.endswith(("columns", "exclude", "keep", "path", "friends"))
+            key.endswith(("columns", "exclude", "keep", "path", "friends", "flat_in"))
             and value[:1] + value[-1:] == "[]"
         ):
             raise InputError(

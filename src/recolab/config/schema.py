@@ -5,9 +5,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from recolab.config.family import Family, family_of
-from recolab.config.fields import Count, FolderName, Identifier, Positive, Title
-from recolab.data.dataset import Dataset, Names
+from recolab.config.fields import Count, FolderName, Positive, Title
+from recolab.data.context import Context
+from recolab.data.dataset import Dataset, Identifier, Names
 from recolab.runtime.settings import Settings
+
+DEFAULT_FOLDS = 5
 
 
 class Features(Settings):
@@ -22,18 +25,53 @@ class Features(Settings):
     sets: dict[Identifier, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
 
 
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("a column is listed twice")
+    return names
+
+
 class Target(Settings):
-    """What a regression learns in place of the bare target."""
+    """What a regression learns in place of the bare target, and what a classifier is flat in."""
 
     scale: Literal["auto", "linear", "log"] = "auto"
     ratio_to: str | None = None
     weight_power: float = 1.0
     calibrate: bool = False
     uncertainty: bool = False
+    flat_in: Annotated[Names, Field(max_length=3), AfterValidator(_distinct)] = Field(
+        default_factory=list
+    )
+    flat_for: Literal["background", "signal"] = "background"
 
 
 class CrossValidation(Settings):
+    """With `deploy`, the folds' models are the run's model."""
+
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    deploy: bool = False
+    fold_of: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_folds(cls, given: Any) -> Any:
+        needs_folds = isinstance(given, dict) and (given.get("deploy") or given.get("fold_of"))
+        return (
+            given | {"folds": DEFAULT_FOLDS}
+            if needs_folds and given.get("folds") is None
+            else given
+        )
+
+
+class Yields(Settings):
+    """The events expected before any cut on the score. By default, the table's summed weights.
+
+    `background_uncertainty` is a share of the background that passes the cut.
+    """
+
+    signal: Positive | None = None
+    background: Positive | None = None
+    background_uncertainty: Annotated[float, Field(ge=0, le=1)] = 0.0
 
 
 class Parameter(Settings):
@@ -97,6 +135,7 @@ class Config(Settings):
     metrics: dict[Identifier, UserMetric] = Field(default_factory=dict)
     target: Target = Field(default_factory=Target)
     cv: CrossValidation = Field(default_factory=CrossValidation)
+    yields: Yields = Field(default_factory=Yields)
     search: Search | None = None
     selection: Selection = Field(default_factory=Selection)
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
@@ -113,6 +152,18 @@ class Config(Settings):
     def inputs(self) -> Features:
         own = self.model.own_inputs()
         return Features(columns=own) if own else self.features
+
+    @property
+    def context(self) -> Context:
+        """Folds that are not deployed need no formula."""
+        cv = self.cv
+        return Context(
+            folds=cv.folds or 0 if cv.deploy or cv.fold_of else 0,
+            fold_of=cv.fold_of,
+            categories=self.dataset.categories,
+            flat_in=self.target.flat_in,
+            flat_for=self.target.flat_for,
+        )
 
 
 class Limit(Settings):

@@ -33,6 +33,7 @@ def _rising(edges: list[float]) -> list[float]:
     return edges
 
 
+Identifier = Annotated[str, Field(pattern=r"^\w{1,100}$")]
 Edges = Annotated[list[float], AfterValidator(_rising)]
 Names = Annotated[list[str], BeforeValidator(as_list)]
 Targets = Annotated[str | list[str] | None, AfterValidator(_one_or_several)]
@@ -77,6 +78,9 @@ class Dataset(Settings):
     weight: str | None = None
     training_weight: str | None = None
     balance: bool = False
+    categories: Annotated[dict[Identifier, str], Field(max_length=100)] = Field(
+        default_factory=dict
+    )
     split_by: str | None = None
     event_id: Names | None = None
     cuts: dict[str, str | None] = Field(default_factory=dict)
@@ -110,7 +114,8 @@ class Dataset(Settings):
 
     def judging(self) -> dict[str, Any]:
         """The settings that change a fit or its metrics but leave the table as it is."""
-        return self.model_dump(include={"balance", "quantity", "unit", "group", "split_seed"})
+        keys = {"balance", "quantity", "unit", "group", "split_seed"}
+        return self.model_dump(include=keys | ({"categories"} if self.categories else set()))
 
     def check_table(self, columns: Sequence[str], where: str) -> None:
         """Raise a more helpful error than the plain one for a column that training will miss."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from recolab.data.dataset import Detector
+from recolab.data.context import Context
+from recolab.data.dataset import Detector, as_list
 from recolab.data.inputs import SetColumns, list_names, summary_names
 from recolab.data.sample_files import SampleFile
 from recolab.io.column_names import matches, role_by_name
@@ -21,6 +22,7 @@ def choose_inputs(
     exclude: list[str],
     keep: list[str],
     sets: SetColumns,
+    context: Context,
 ) -> list[str]:
     """The named columns or, with none named, every numeric one that is no leak."""
     dataset = files[0].dataset
@@ -32,13 +34,17 @@ def choose_inputs(
     for name, count in Counter(lists := list_names(sets)).items():
         if count > 1:
             raise InputError(f"features.sets lists {name!r} twice. Derive it under another name.")
-    candidates = columns or _safe_columns(files, keep, [*lists, *files[0].scope.sources(lists)])
+    in_sets = [*lists, *files[0].scope.sources(lists)]
+    candidates = columns or _safe_columns(files, keep, in_sets, context)
     known = {*candidates, *dataset.derived, *(n for file in files for n in file.source.schema)}
     for key, patterns in ("exclude", exclude), ("keep", keep):
         for pattern in patterns:
             if not any(matches(name, [pattern]) for name in known):
                 raise unknown("column", pattern, known, f"the data, for features.{key}")
     chosen = [name for name in candidates if not matches(name, exclude)]
+    for name in [name for name in context.hidden if name in chosen]:
+        note(f"{name} is no input, although it is named: the background must be flat in it.")
+        chosen.remove(name)
     if not (chosen or sets):
         raise InputError(
             "No column is left as an input. Name some in features.columns, or lists of hits in "
@@ -54,8 +60,8 @@ def choose_inputs(
     return chosen
 
 
-def input_sources(file: SampleFile, inputs: list[str]) -> dict[str, str]:
-    """The file's columns that the inputs need, each as number, long, list, lists or text."""
+def input_sources(file: SampleFile, inputs: list[str], context: Context) -> dict[str, str]:
+    """The file's columns that a model needs, each as number, long, list, lists or text."""
 
     def kind(name: str) -> str:
         dtype = file.scope.schema[name]
@@ -68,19 +74,23 @@ def input_sources(file: SampleFile, inputs: list[str]) -> dict[str, str]:
             return "lists" if getattr(dtype, "inner", pl.Null).is_nested() else "list"
         return "number" if is_number else "text"
 
-    return {name: kind(name) for name in file.scope.sources(inputs)}
+    return {name: kind(name) for name in file.scope.sources([*inputs, *context.formulas])}
 
 
 def _exceeds_doubles(column: pl.Series) -> bool:
     return 2 * (column.cast(pl.Float64).abs() > 2**53).sum() > column.count()
 
 
-def _safe_columns(files: list[SampleFile], keep: list[str], in_sets: list[str]) -> list[str]:
+def _safe_columns(
+    files: list[SampleFile], keep: list[str], in_sets: list[str], context: Context
+) -> list[str]:
     chosen: dict[str, None] = {}
     left_out: dict[str, str] = {}
-    selecting = _in_differing_cuts(files)
+    unsuited = dict.fromkeys(_in_differing_cuts(files), "in a sample's cut")
+    unsuited |= dict.fromkeys(files[0].scope.sources(as_list(context.fold_of)), "in cv.fold_of")
+    unsuited |= dict.fromkeys(context.hidden, "flat_in")
     for file in files:
-        scope, roles = file.scope, _roles(file, keep, selecting)
+        scope, roles = file.scope, _roles(file, keep, unsuited)
         for name in dict.fromkeys([*scope.schema, *scope.derived]):
             if file.source.of_friends.get(name) == name:
                 continue
@@ -111,7 +121,7 @@ def _in_differing_cuts(files: list[SampleFile]) -> list[str]:
     return [n for file in files for n in file.scope.sources(file.cuts[cut] for cut in differing)]
 
 
-def _roles(file: SampleFile, keep: list[str], selecting: list[str]) -> dict[str, str | None]:
+def _roles(file: SampleFile, keep: list[str], unsuited: dict[str, str]) -> dict[str, str | None]:
     """Why a column is no input. What a target or weight is made from shares its role."""
     dataset, scope = file.dataset, file.scope
     roles = {name: role_by_name(name) for name in [*scope.schema, *scope.derived]}
@@ -120,7 +130,7 @@ def _roles(file: SampleFile, keep: list[str], selecting: list[str]) -> dict[str,
     if isinstance(dataset, Detector):
         measured = set(dataset.measured)
         roles |= {name: None if name in measured else "not measured" for name in scope.schema}
-    roles |= {name: roles.get(name) or "in a sample's cut" for name in selecting}
+    roles |= {name: roles.get(name) or role for name, role in unsuited.items()}
     roles |= dict.fromkeys(dataset.spectators, "spectator")
     roles |= dict.fromkeys(filter(None, [dataset.split_by]), "split_by")
     roles |= {name: None for name in roles if matches(name, keep)}

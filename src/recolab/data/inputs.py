@@ -40,16 +40,24 @@ class Hits:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The matrix holds the flat inputs, and then the sets' `summary_names`."""
+    """The matrix holds the flat inputs, and then the sets' `summary_names`.
+
+    No predictor sees the `context`: it picks one, and flattens its score.
+    """
 
     matrix: np.ndarray
     sets: Mapping[str, Hits] = field(default_factory=dict)
+    context: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.matrix)
 
     def __getitem__(self, rows: Any) -> Inputs:
-        return Inputs(self.matrix[rows], {name: hits[rows] for name, hits in self.sets.items()})
+        return Inputs(
+            self.matrix[rows],
+            {name: hits[rows] for name, hits in self.sets.items()},
+            {name: values[rows] for name, values in self.context.items()},
+        )
 
     @property
     def sizes(self) -> np.ndarray:

@@ -10,6 +10,7 @@ import polars as pl
 
 from recolab.data import splits
 from recolab.data.blocks import Blocks
+from recolab.data.context import Context
 from recolab.data.hit_cache import HitCache, hit_cache
 from recolab.data.hit_lists import number_for
 from recolab.data.inputs import Hits, SetColumns, summary_names
@@ -29,13 +30,18 @@ class Collected:
         self._keys: list[pl.DataFrame] = []
         self._spectators: list[pl.DataFrame] = []
         self._passed: list[pl.DataFrame] = []
+        self._context: list[dict[str, np.ndarray]] = []
         self._undefined: Counter[str] = Counter()
 
     def add(self, rows: Rows, **columns: np.ndarray | int) -> None:
         self._keys.append(rows.keys.with_columns(**columns))
         self._spectators.append(pl.DataFrame([rows.keys["row"].alias("\0"), *rows.spectators]))
         self._passed.append(rows.passed)
+        self._context.append(rows.context)
         self._undefined += rows.undefined
+
+    def context(self) -> dict[str, np.ndarray]:
+        return {name: np.concatenate([c[name] for c in self._context]) for name in self._context[0]}
 
     def keys(self) -> pl.DataFrame:
         return pl.concat(self._keys, rechunk=True)
@@ -76,26 +82,29 @@ class Loaded:
     hit_checksums: list[int]
 
 
-def load(files: list[SampleFile], features: list[str], sets: SetColumns, blocks: Blocks) -> Loaded:
+def load(
+    files: list[SampleFile], features: list[str], sets: SetColumns, context: Context, blocks: Blocks
+) -> Loaded:
     """Read a second time in the rare case that float32 has erased an input."""
-    loaded, sample = _read(files, features, sets, blocks, {})
+    loaded, sample = _read(files, features, sets, context, blocks, {})
     if not (origins := find_origins(sample, summary_names(sets))):
         return loaded
     del loaded
-    return _read(files, features, sets, blocks, origins)[0]
+    return _read(files, features, sets, context, blocks, origins)[0]
 
 
 def _read(
     files: list[SampleFile],
     features: list[str],
     sets: SetColumns,
+    context: Context,
     blocks: Blocks,
     origins: Mapping[str, Origin],
 ) -> tuple[Loaded, pl.DataFrame]:
     """The rows, and the exact inputs of some training rows, chosen by their events' hashes."""
     dataset, total = files[0].dataset, sum(file.source.n_rows for file in files)
     width = len(features) + len(summary_names(sets))
-    if not (any(file.cuts for file in files) or dataset.per_object):
+    if not (any(file.cuts for file in files) or dataset.per_object or dataset.categories):
         check_fits(total, width)
     # Pages that no row reaches cost nothing, and the table is never in memory twice.
     inputs = np.empty((min(total, max_rows(width)), width), np.float32)
@@ -103,7 +112,7 @@ def _read(
     with progress("Reading", total) as advance, ExitStack() as stack:
         caches = {key: stack.enter_context(_cache(files, lists)) for key, lists in sets.items()}
         for number, file in enumerate(files):
-            for rows in file.rows(features, sets):
+            for rows in file.rows(features, sets, context):
                 start, kept = kept, kept + len(rows.keys)
                 check_fits(kept, width)
                 if kept > len(inputs):  # events have several objects

@@ -9,7 +9,8 @@ import numpy as np
 
 from recolab.data import repeats, splits
 from recolab.data.blocks import find_blocks
-from recolab.data.dataset import Dataset, Detector
+from recolab.data.context import NONE, Context
+from recolab.data.dataset import Dataset, Detector, as_list
 from recolab.data.extraction import check_same_extractor, recorded_extractor
 from recolab.data.formulas.objects import object_columns
 from recolab.data.input_choice import choose_inputs, input_sources
@@ -33,15 +34,20 @@ def prepare(
     exclude: list[str],
     keep: Sequence[str] = (),
     sets: SetColumns | None = None,
+    context: Context | None = None,
 ) -> Table:
     task, sets = task_of(dataset), dict(sets or {})
-    files = open_sample_files(dataset, [*columns, *list_names(sets)])
+    context = context or Context(categories=dataset.categories)
+    bins = {name: list[float]() for name in context.flat_in} | dataset.spectator_bins
+    dataset = dataset.model_copy(update={"spectator_bins": bins})
+    files = open_sample_files(dataset, [*columns, *list_names(sets), *context.formulas])
+    context = _with_fold_formula(context, files[0])
     for file in files:
         dataset.check_table(file.source.schema.names(), str(file.source))
     for pattern in dataset.per_object:
         object_columns(files[0].source.schema, [pattern], str(files[0].source))  # a slip in any
-    features = choose_inputs(files, columns, exclude, list(keep), sets)
-    sources = input_sources(files[0], [*features, *list_names(sets)])
+    features = choose_inputs(files, columns, exclude, list(keep), sets, context)
+    sources = input_sources(files[0], [*features, *list_names(sets)], context)
     _check_spectators(files)
     if not isinstance(dataset, Detector):
         ids = (
@@ -52,7 +58,7 @@ def prepare(
         named = [*(f"the set {key} [{listed(lists)}]" for key, lists in sets.items()), *features]
         note(f"Inputs: {listed(named)}\nSplit by {ids}")
     blocks = find_blocks(files)
-    loaded = load(files, features, sets, blocks)
+    loaded = load(files, features, sets, context, blocks)
     cutflow, keys = loaded.rest.cutflow(), loaded.rest.keys()
     split, labels = keys["split"].to_numpy(), keys["target"].alias(dataset.first_target)
     _check_sizes(split, keys["event"].to_numpy())
@@ -68,6 +74,8 @@ def prepare(
         inputs=loaded.inputs,
         hits=loaded.hits,
         hit_checksums=loaded.hit_checksums,
+        context=context,
+        context_values=loaded.rest.context(),
         origins=loaded.origins,
         target=target_values(labels, classes, dataset),
         targets={name: keys[key].to_numpy() for name, key in target_keys(dataset).items()},
@@ -93,6 +101,7 @@ def prepare(
     _note_counts(table)
     table, originals = _with_copies_together(table, files, keys["file"].to_numpy())
     _check_splits(table)
+    _check_context(table)
     for single in [] if classes else table.single_targets:
         check_target(single.target, single.dataset.first_target, dataset)
     if not columns:
@@ -104,6 +113,34 @@ def prepare(
         for single in table.single_targets:
             refuse_leaks(table.values, unvouched, rows, single.target, bool(classes))
     return table
+
+
+def _with_fold_formula(context: Context, file: SampleFile) -> Context:
+    """A hash, since the numbers themselves may all be even, or follow the class."""
+    if context.fold_of or not context.folds:
+        return context
+    if not (names := as_list(file.dataset.split_by) or file.event_id):
+        raise InputError(
+            f"cv.deploy must know each event's fold in any file, and {file.source} has no event "
+            "id. Name one in dataset.event_id, or give cv.fold_of, such as 'number % 5'."
+        )
+    quoted = (n if n.isidentifier() else '"{}"'.format(n.replace('"', '""')) for n in names)
+    return context.model_copy(update={"fold_of": f"hash({', '.join(quoted)}) % {context.folds}"})
+
+
+def _check_context(table: Table) -> None:
+    context, values = table.context, table.context_values
+    if context.flat_in and len(table.classes) != 2:
+        raise InputError("target.flat_in needs a classification of signal against background.")
+    if not context.folds:
+        return
+    strays, *counts = np.bincount(values["fold"] - NONE, minlength=1 + context.folds)
+    if strays or not min(counts):
+        fault = f"{strays:,} rows get none" if strays else f"no row gets {np.argmin(counts)}"
+        raise InputError(
+            f"With cv.folds={context.folds}, cv.fold_of must give the numbers 0 to "
+            f"{context.folds - 1}. From {context.fold_of!r}, {fault}."
+        )
 
 
 def _note_counts(table: Table) -> None:

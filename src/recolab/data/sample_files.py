@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from recolab.data.context import NONE, Context, category_of
 from recolab.data.dataset import Dataset, Sample
 from recolab.data.formulas.operations import count_gaps
 from recolab.data.formulas.scope import Columns, Scope
@@ -39,6 +40,7 @@ class Rows:
 
     inputs: pl.DataFrame
     sets: dict[str, Hits]
+    context: dict[str, np.ndarray]
     keys: pl.DataFrame
     spectators: pl.DataFrame
     passed: pl.DataFrame
@@ -70,14 +72,15 @@ class SampleFile:
         self,
         features: Sequence[str],
         sets: SetColumns | None = None,
+        context: Context | None = None,
         of_model: Dataset | None = None,
     ) -> Iterator[Rows]:
         """`of_model` has the inputs' formulas and objects, where they are another model's."""
         own, first, sets = self.scope, 0, sets or {}
-        lists = list_names(sets)
+        lists, context = list_names(sets), context or Context()
         scope = own if of_model is None else scope_of(of_model, own.schema, own.where)
         self._values(own.blank, scope.blank, features, lists)
-        needed = [*self._sources(), *scope.sources([*features, *lists])]
+        needed = [*self._sources(), *scope.sources([*features, *lists, *context.formulas])]
         if set(needed).isdisjoint(own.of_objects):
             needed += own.of_objects[:1]  # to count the objects by
         for chunk in self.source.chunks(needed):
@@ -86,9 +89,16 @@ class SampleFile:
             if inputs is not columns and not np.array_equal(inputs.entries, columns.entries):
                 raise InputError(f"The model predicts for other objects of {self.source}.")
             first += len(chunk)
-            yield self._rows(columns, self._values(columns, inputs, features, lists), sets)
+            values = self._values(columns, inputs, features, lists)
+            yield self._rows(columns, values, sets, context.values(inputs))
 
-    def _rows(self, columns: Columns, values: dict[str, pl.DataFrame], sets: SetColumns) -> Rows:
+    def _rows(
+        self,
+        columns: Columns,
+        values: dict[str, pl.DataFrame],
+        sets: SetColumns,
+        context: dict[str, np.ndarray],
+    ) -> Rows:
         entries = columns.entries
         starts, weights = np.array(self.source.weights).T
         if (weights != 1).any():
@@ -116,6 +126,7 @@ class SampleFile:
             if sets
             else values["inputs"],
             hits,
+            {name: column[keep] for name, column in context.items()},
             self._checked(keys, entries),
             values["spectators"],
             passed,
@@ -135,6 +146,7 @@ class SampleFile:
 
     def _sources(self) -> list[str]:
         texts = [*self.cuts.values(), *self.event_id, *self._spectators]
+        texts += self.dataset.categories.values()
         texts += filter(None, [self.weight, self.dataset.training_weight])
         texts += self.dataset.targets if self.sample.label is None else []
         return self.scope.sources(texts)
@@ -146,8 +158,11 @@ class SampleFile:
             return columns.number(text) if text else columns.constant(1.0)
 
         binned = self.dataset.spectator_bins
+        cuts = {name: columns.condition(text) for name, text in self.cuts.items()}
+        if categories := self.dataset.categories:
+            cuts["in a category"] = pl.Series(category_of(categories, columns) != NONE)
         groups = {
-            "cuts": {name: columns.condition(text) for name, text in self.cuts.items()},
+            "cuts": cuts,
             "ids": {name: columns.column(name) for name in self.event_id},
             "keys": {
                 "target": self._target(columns),
@@ -253,6 +268,7 @@ def open_files(dataset: Dataset, features: Sequence[str] = ()) -> list[tuple[Sam
     texts += [
         dataset.training_weight,
         *dataset.spectator_bins,
+        *dataset.categories.values(),
         *(text for s in dataset.samples for text in [s.weight, *s.cuts.values()]),
     ]
     spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}

@@ -5,7 +5,7 @@ were rounded in a copy, it is told by its place, which is its event id or else i
 together with a sum of its inputs that need only be close.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,31 +25,45 @@ IS_VALIDATION, IS_AMBIGUOUS = np.uint64(1), np.uint64(2)
 
 @dataclass(frozen=True)
 class Seen:
-    """Sorted hashes and marks. A new row's inputs match a hash by `chance`."""
+    """Sorted hashes and marks. A new row's inputs match a hash by `chance`.
+
+    Deployed folds have `by_fold`, a hash of each row's inputs with its fold.
+    """
 
     by_inputs: np.ndarray
     by_place: np.ndarray
     chance: np.ndarray
     factors: np.ndarray
+    by_fold: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))
+
+    def with_folds(self, keys: np.ndarray, folds: np.ndarray) -> Seen:
+        return replace(self, by_place=self.by_place[:0], by_fold=np.sort(mix(folds, keys)))
+
+    def splits_in_other_folds(self, inputs: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Only a row that has changed its fold, as with a new event number, counts as seen."""
+        found = self._by_inputs(keys := input_keys(inputs))
+        rows = np.flatnonzero(found != TEST)
+        found[rows[_nearest(self.by_fold, mix(folds[rows], keys[rows]), 0, 0)[1]]] = TEST
+        return found
 
     def splits(self, inputs: np.ndarray, places: np.ndarray) -> np.ndarray:
         """TRAIN or VALIDATION for each of a file's rows that was seen, and TEST for the others."""
-        hashes, found = (
-            mix(input_keys(inputs), 0) & ~IS_VALIDATION,
-            np.full(len(inputs), TEST, np.int8),
-        )
-        rows = np.flatnonzero(self._sieve[hashes >> self._sieve_shift])
-        found[rows] = _split_of(*_nearest(self.by_inputs, hashes[rows], 0, 1))
-        is_exact = is_beyond_chance(int((found != TEST).sum()), float(self.chance) * len(found))
-        if not is_exact:
-            found[:] = TEST
+        found = self._by_inputs(input_keys(inputs))
         rows = np.flatnonzero(found == TEST)
         sample = rows[:: 1 + len(rows) // SAMPLE_ROWS]
         is_placed = self._knows_places(_marks(inputs[sample], places[sample], self.factors))
-        if is_exact or is_placed:
+        if len(rows) < len(found) or is_placed:
             marks = _marks(inputs, places, self.factors)[rows]
             entries, is_near = _nearest(self.by_place, marks, TOLERANCE, TOLERANCE)
             found[rows] = _split_of(entries, is_near & ((entries & IS_AMBIGUOUS > 0) | is_placed))
+        return found
+
+    def _by_inputs(self, keys: np.ndarray) -> np.ndarray:
+        hashes, found = mix(keys, 0) & ~IS_VALIDATION, np.full(len(keys), TEST, np.int8)
+        rows = np.flatnonzero(self._sieve[hashes >> self._sieve_shift])
+        found[rows] = _split_of(*_nearest(self.by_inputs, hashes[rows], 0, 1))
+        if not is_beyond_chance(int((found != TEST).sum()), float(self.chance) * len(found)):
+            found[:] = TEST
         return found
 
     @cached_property

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from recolab.data import repeats, splits
+from recolab.data.context import Context, ContextValues
 from recolab.data.dataset import Dataset
 from recolab.data.hit_lists import summary_columns
 from recolab.data.inputs import SUMMARIES, Hits, Inputs, summary_names
@@ -35,6 +36,8 @@ class Table:
     inputs: np.ndarray
     hits: dict[str, Hits]
     hit_checksums: list[int]
+    context: Context
+    context_values: ContextValues
     origins: Mapping[str, Origin]
     target: np.ndarray
     targets: dict[str, np.ndarray]
@@ -62,7 +65,14 @@ class Table:
         return [*self.features, *summary_names(self.sets)]
 
     def inputs_of(self, rows: np.ndarray | slice) -> Inputs:
-        return Inputs(self.inputs, self.hits)[rows]
+        return Inputs(self.inputs, self.hits, self.context_values)[rows]
+
+    def by_category(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Without categories, all are in one that has no name."""
+        if not self.context.categories:
+            return {"": rows}
+        category = self.context_values["category"][rows]
+        return {name: rows[category == n] for n, name in enumerate(self.context.categories)}
 
     def standing_for(self, name: str) -> list[str]:
         """The columns that show an input: itself, or a list's summaries."""
@@ -74,7 +84,7 @@ class Table:
         matrix, order = intact.matrix.copy(), random.permutation(len(rows))
         for position, name in enumerate(self.features):
             matrix[:, position] = intact.matrix[order, position]
-            yield name, Inputs(matrix, intact.sets)
+            yield name, replace(intact, matrix=matrix)
             matrix[:, position] = intact.matrix[:, position]
         for key, lists in self.sets.items():
             for position, name in enumerate(lists):
@@ -83,7 +93,7 @@ class Table:
                 sets = {**intact.sets, key: Hits.in_order(values, intact.sets[key].counts)}
                 summaries = pl.DataFrame(summary_columns(self.sets, sets))
                 matrix[:, len(self.features) :] = input_matrix(summaries, self.origins)
-                yield name, Inputs(matrix, sets)
+                yield name, Inputs(matrix, sets, intact.context)
 
     def with_features(self, names: list[str]) -> Table:
         columns = [*names, *summary_names(self.sets)]
@@ -144,6 +154,12 @@ class Table:
         return np.flatnonzero(self.split != splits.TEST)
 
     @cached_property
+    def class_weights(self) -> list[float]:
+        """Of the whole table, as the known rows tell."""
+        sums = np.bincount(strata(self.target[self.known], self.classes), self.weight[self.known])
+        return (sums / (1 if self.has_test_files else 1 - self.dataset.test_fraction)).tolist()
+
+    @cached_property
     def has_missing(self) -> np.ndarray:
         gappy = np.flatnonzero(np.isnan(self.inputs.min(axis=0)))
         found = np.zeros(len(self.columns), bool)
@@ -160,6 +176,9 @@ class Table:
         keys = self.content + self.split.astype(np.uint64)
         for values in self.weight, self.training_weight, *self.targets.values():
             keys = splits.mix(values.view(np.uint64), keys)
+        for values in self.context_values.values():
+            for column in np.atleast_2d(values.T):
+                keys = splits.mix(column.astype(float).view(np.uint64), keys)
         return digest(self.columns, self.classes, int(keys.sum()), *self.hit_checksums)
 
     def judged_on(self, rows: np.ndarray) -> str:

@@ -81,11 +81,18 @@ def befriended(
     return joined
 
 
+def file_and_tree(text: str) -> tuple[str, str | None]:
+    """
+    >>> file_and_tree("a.root:events"), file_and_tree("a.csv")
+    (('a.root', 'events'), ('a.csv', None))
+    """
+    pattern, mark, tree = text.rpartition(".root:")
+    return (f"{pattern}.root", tree) if mark and not Path(text).exists() else (text, None)
+
+
 def _files(friend: str) -> list[Given]:
-    pattern, mark, tree = friend.rpartition(".root:")
-    if mark and not Path(friend).exists():
-        return [(path, tree) for path in expand([f"{pattern}.root"])]
-    return [(path, None) for path in expand([friend])]
+    pattern, tree = file_and_tree(friend)
+    return [(path, tree) for path in expand([pattern])]
 
 
 def _beside(main: Location, file: str) -> Location:

@@ -3,7 +3,9 @@
 import numpy as np
 import polars as pl
 
+from recolab.config.schema import Yields
 from recolab.metrics.predictions import Predictions
+from recolab.metrics.significance import Scan
 
 SQUEEZED = 0.2
 
@@ -34,17 +36,14 @@ def score_steps(judged: Predictions, count: int) -> np.ndarray:
     return 1 / (1 + np.exp(-np.linspace(low - 0.1, high + 0.1, count)))
 
 
-def cut_scan(judged: Predictions, signal_yield: float, background_yield: float) -> pl.DataFrame:
-    """Efficiencies and S/√(S+B) against the cut, for these expected numbers of events."""
-    curve = judged.rocs[judged.classes[1]]
-    cuts = score_steps(judged, 101)
-    position = np.searchsorted(-curve.cut, -cuts, side="right") - 1
-    signal, background = curve.signal[position], curve.background[position]
-    # A cut beyond the sample's last background row is not free of background.
-    kept = signal * signal_yield + np.maximum(background, 1 / curve.n_background) * background_yield
-    significance = signal * signal_yield / np.sqrt(np.where(kept > 0, kept, np.inf))
+def cut_scan(judged: Predictions, yields: Yields) -> pl.DataFrame:
+    """Efficiencies, S/√(S+B) and the Asimov significance against the cut."""
+    scan, cuts = Scan.of(judged, yields), score_steps(judged, 101)
+    at = scan.positions(cuts)
+    shares = {"signal": scan.signal.share[at], "background": scan.background.share[at]}
+    figures = {"significance": scan.values("s_over_sqrt_s_plus_b", at)}
     return pl.DataFrame(
-        {"cut": cuts, "signal": signal, "background": background, "significance": significance}
+        {"cut": cuts, **shares, **figures, "asimov": scan.values("significance", at)}
     )
 
 

@@ -51,6 +51,19 @@ class Metric:
             quick=lambda judged: self.scorer(judged.by_target[name]),
         )
 
+    def in_category(self, name: str) -> Metric:
+        def measure(judged: Predictions) -> tuple[float | None, float | None]:
+            own = judged.by_category.get(name)
+            return self.measure(own) if own else (None, None)
+
+        def quick(judged: Predictions) -> Scorer:
+            if not (own := judged.by_category.get(name)):
+                return lambda draws: math.nan
+            score, rows = self.scorer(own), (judged.frame["category"] == name).to_numpy()
+            return lambda draws: score(draws[rows])
+
+        return replace(self, name=f"category/{name}/{self.name}", measure=measure, quick=quick)
+
 
 def measured(metrics: Iterable[Metric], judged: Predictions) -> dict[str, float]:
     """Each value under its name, and its error under NAME_error."""

@@ -21,6 +21,10 @@ def common_rows(first: Predictions, second: Predictions) -> tuple[Predictions, P
         )
         for judged, rival in [(first, second), (second, first)]
     )
+    if categories := first.dataset.categories:  # the first's divide the rows for both
+        dataset = second.dataset.model_copy(update={"categories": categories})
+        question = second.question.model_copy(update={"dataset": dataset})
+        return replace(first, frame=one), Predictions(other.with_columns(one["category"]), question)
     return replace(first, frame=one), replace(second, frame=other)
 
 

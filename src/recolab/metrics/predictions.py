@@ -1,6 +1,7 @@
 """Predictions beside the truth: what every metric and plot is computed from."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from recolab.data.dataset import Dataset
 from recolab.data.sample_files import target_keys
-from recolab.data.table import Table
+from recolab.data.table import Table, check_weights
 from recolab.metrics.question import Question
 from recolab.metrics.resolution import Curve, ResolutionFit, fit_resolution, resolution_curve
 from recolab.metrics.roc import Roc, roc
@@ -17,11 +18,12 @@ from recolab.runtime.errors import InputError
 from recolab.runtime.progress import note
 
 KEYS = ["row", "event", "target", "weight"]
+MEMBER_KEYS = ["fold", "category"]
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """`frame` has KEYS, the question's outputs, and the spectators."""
+    """`frame` has KEYS, the question's outputs, any `fold` and `category`, and the spectators."""
 
     frame: pl.DataFrame
     question: Question
@@ -35,7 +37,8 @@ class Predictions:
             question.output_names,
             orient="row",
         )
-        frame = keys[[*KEYS, *target_keys(question.dataset).values()]].hstack(outputs)
+        own = [*target_keys(question.dataset).values(), *(n for n in MEMBER_KEYS if n in keys)]
+        frame = keys[[*KEYS, *own]].hstack(outputs)
         named = (c.alias(f"file_{c.name}") if c.name in frame else c for c in spectators)
         return cls(frame.with_columns(named), question)
 
@@ -50,6 +53,7 @@ class Predictions:
                 for n, key in target_keys(table.dataset).items()
             ]
         )
+        keys = keys.hstack(table.context.labels(table.context_values, rows))
         spectators = pl.DataFrame([column[rows] for column in table.spectators])
         return cls.of(keys, values, spectators, question)
 
@@ -89,6 +93,17 @@ class Predictions:
                 self.frame.with_columns(target=self.frame[key], **own), question
             )
         return singles
+
+    @cached_property
+    def by_category(self) -> dict[str, Predictions]:
+        """Those that have enough rows to be judged."""
+        each = {}
+        for name in self.dataset.categories if "category" in self.frame else ():
+            own = Predictions(self.frame.filter(category=name), self.question)
+            with suppress(InputError):
+                check_weights(own.target, own.weight, own.classes, name)
+                each[name] = own
+        return each
 
     @property
     def pulls(self) -> np.ndarray:
@@ -135,7 +150,9 @@ class Predictions:
 
     def spectator(self, name: str | None) -> pl.Series | None:
         """One named like a column of ours is kept as `file_NAME`."""
-        name = f"file_{name}" if name in [*KEYS, *self.question.output_names] else name
+        ours = [*KEYS, *self.question.output_names]
+        ours += (key for key in MEMBER_KEYS if f"file_{key}" in self.frame)
+        name = f"file_{name}" if name in ours else name
         return self.frame[name] if name and name in self.frame else None
 
     def curve_with(self, weight: np.ndarray) -> Curve:

@@ -4,12 +4,16 @@ from typing import Self
 
 from pydantic import Field
 
+from recolab.config.schema import Yields
 from recolab.data.dataset import Dataset
 from recolab.runtime.settings import Settings
 
 
 class Question(Settings):
-    """`target_range` is where the training's targets end; `target_ranges` the same for several."""
+    """`target_range` is where the training's targets end; `target_ranges` the same for several.
+
+    `best_cut` gave the highest significance for the `yields` on the validation rows.
+    """
 
     dataset: Dataset
     classes: list[str] = Field(default_factory=list)
@@ -17,6 +21,8 @@ class Question(Settings):
     target_range: tuple[float, float] | None = None
     target_ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
     working_point: float | None = None
+    yields: Yields = Field(default_factory=Yields)
+    best_cut: float | None = None
 
     @property
     def value_names(self) -> list[str]:

@@ -1,13 +1,18 @@
 """All that a bundle knows besides its arrays. `docs/deploy.md` describes each field."""
 
 import json
+import re
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from recolab.data.inputs import list_names, summary_names
+from recolab.data.context import Context
+from recolab.data.dataset import Dataset, as_list
+from recolab.data.inputs import summary_names
 from recolab.data.matrix import Origin
+from recolab.data.table import Table
 from recolab.metrics.question import Question
 from recolab.runtime.files import atomic, check_format_version
 from recolab.tasks.output import Output
@@ -17,18 +22,38 @@ FORMAT = 2
 
 
 class Card(Question):
-    """`output` is the first head's. Each further target, and then each error, has its own."""
+    """`output` is the first head's. Each further target, and then each error, has its own.
+
+    Those heads are one member. The `context` says how many members follow one another.
+    """
 
     features: list[str] = Field(default_factory=list)
     sets: dict[str, list[str]] = Field(default_factory=dict)
     sources: dict[str, str] = Field(default_factory=dict)
     origins: dict[str, Origin] = Field(default_factory=dict)
     may_be_missing: list[str] = Field(default_factory=list)
+    context: Context = Field(default_factory=Context)
     output: Output = Field(default_factory=Output)
     further_outputs: list[Output] = Field(default_factory=list)
     extractor: dict[str, Any] | None = None
     signal_efficiency: float | None = None
+    column: str = "prediction"
     run_id: str | None = None
+
+    @classmethod
+    def on(cls, table: Table) -> Card:
+        """All that the table decides."""
+        return cls(
+            dataset=Dataset(**table.dataset.model_dump(include=set(Dataset.model_fields))),
+            features=table.features,
+            sets=table.sets,
+            sources=table.sources,
+            context=table.context,
+            origins=dict(table.origins),
+            may_be_missing=list(compress(table.columns, table.has_missing)),
+            classes=table.classes,
+            extractor=table.extractor,
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -40,18 +65,22 @@ class Card(Question):
         return [self.output, *self.further_outputs]
 
     @property
-    def needs_doubles(self) -> bool:
-        return bool(self.origins) or any(output.needs_doubles for output in self.outputs)
+    def fold_sources(self) -> list[str]:
+        texts = as_list(self.context.fold_of)
+        texts = [*texts, *self.formulas_for(texts).values()]
+        return [name for name in self.sources if any(_spells(text, name) for text in texts)]
 
-    @property
-    def derived_inputs(self) -> dict[str, str]:
-        """The formulas that the inputs need. A formula can use only names that it spells out."""
-        derived, needed = self.dataset.derived, set(self.features)
-        needed |= {name for name in derived for text in list_names(self.sets) if name in text}
-        for _ in derived:
-            formulas = [derived[name] for name in needed if name in derived]
-            needed |= {name for name in derived if any(name in text for text in formulas)}
+    def formulas_for(self, texts: list[str]) -> dict[str, str]:
+        """The derived columns that these need. A formula can use only names that it spells out."""
+        derived, needed = self.dataset.derived, set[str]()
+        while texts:
+            new = [n for n in derived if n not in needed and any(_spells(t, n) for t in texts)]
+            needed, texts = needed.union(new), [derived[name] for name in new]
         return {name: text for name, text in derived.items() if name in needed}
+
+
+def _spells(text: str, name: str) -> bool:
+    return name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 def load_card(folder: Path) -> Card:

@@ -10,7 +10,7 @@ from recolab.data.splits import TEST, TRAIN, VALIDATION, uniform
 from recolab.data.table import Table, check_weights
 from recolab.metrics.metric import measured
 from recolab.metrics.predictions import Predictions
-from recolab.models.fitting import Fold, fit
+from recolab.models.fitting import Fit, Fold, fit
 from recolab.runtime.errors import InputError
 from recolab.runtime.report import Report
 from recolab.tasks.choice import metrics_of, task_for, task_on
@@ -22,11 +22,12 @@ UNSEEN_VALUES_ROWS = 100_000
 
 @dataclass(frozen=True)
 class FoldResult:
-    """`training` describes the fit, and `scores` the predictions."""
+    """`training` describes the fit, and `scores` the predictions. `fit` is kept to deploy it."""
 
     predictions: Predictions
     training: Report
     scores: Report
+    fit: Fit | None = None
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -45,13 +46,22 @@ def fold_count(config: Config, table: Table) -> int:
 
 def one_of_folds(config: Config, table: Table, number: int, count: int) -> Fold:
     """The folds share out all blocks but the test set. Validation blocks outside a fold stop it."""
-    if table.is_dealt:
+    if table.context.folds == count:
+        inside = table.context_values["fold"] == number
+    elif table.is_dealt:
         inside = np.searchsorted(np.unique(table.block[table.known]), table.block) % count == number
     else:
         inside = (uniform(table.block, "fold", table.dataset.split_seed) * count).astype(
             int
         ) == number
-    train, holdout = (np.flatnonzero(~inside & (table.split == s)) for s in (TRAIN, VALIDATION))
+    # A formula may part a row from its copy, or from the rest of its event.
+    outside = ~np.isin(table.block, table.block[inside]) if table.context.folds else ~inside
+    train, holdout = (np.flatnonzero(outside & (table.split == s)) for s in (TRAIN, VALIDATION))
+    if table.context.folds and 2 * (outside.sum()) < (~inside).sum():
+        raise InputError(
+            f"cv.fold_of={table.context.fold_of!r} parts rows that belong together, by "
+            f"{table.dataset.split_by or 'their event id or as copies'}. Give each one fold."
+        )
     if table.is_dealt and not len(holdout) and len(blocks := np.unique(table.block[train])) > 1:
         stops = table.block[train] == blocks[len(blocks) // 2]
         train, holdout = train[~stops], train[stops]
@@ -67,7 +77,8 @@ def one_of_folds(config: Config, table: Table, number: int, count: int) -> Fold:
 def run_fold(config: Config, fold: Fold, report: Reporter | None = None) -> FoldResult:
     fitted = fit(config, fold, report)
     predictions = fitted.bundle.judged_on(fold.table, fold.judged)
-    return FoldResult(predictions, fitted.report, summary(config, predictions))
+    kept = fitted if config.cv.deploy else None
+    return FoldResult(predictions, fitted.report, summary(config, predictions), kept)
 
 
 def summary(config: Config, judged: Predictions) -> Report:

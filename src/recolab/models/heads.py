@@ -10,9 +10,10 @@ import numpy as np
 from recolab.config.family import FAMILIES, Family
 from recolab.config.schema import Target
 from recolab.data.inputs import Inputs
+from recolab.metrics.roc import effective_count
 from recolab.models.bundle import ROWS_PER_CALL, Head
 from recolab.models.predictor import Fitted, Shap
-from recolab.runtime.errors import RecolabError
+from recolab.runtime.errors import InputError, RecolabError
 from recolab.runtime.report import Report
 from recolab.tasks.calibration import fit_error_calibration
 from recolab.tasks.problem import Problem, Reporter
@@ -21,6 +22,7 @@ from recolab.tasks.task import Task
 CHECKED_ROWS = 500
 TOLERANCE = 2e-4
 SMALLEST_RESIDUALS = 0.05
+MIN_FLATTENING_ROWS, FLATTENING_ROWS = 20, 400_000
 
 
 class FittedHead(NamedTuple):
@@ -63,12 +65,38 @@ def fit_error_head(
     floor = max(np.quantile(misses[known], SMALLEST_RESIDUALS), 1e-6 * misses[known].mean(), 1e-300)
     settings = Target(scale="log")
     sizes = task.problem(replace(table, target=misses.clip(floor)), settings, train, holdout)
-    (predictor, _), report, _ = fit_head(model, task, sizes, settings, seed)
+    (predictor, *_), report, _ = fit_head(model, task, sizes, settings, seed)
     logarithm = Head(predictor, sizes.output.model_copy(update={"exponential": False}))
     found = logarithm(table.inputs_of(holdout))[:, 0]
     knots, shifts = fit_error_calibration(misses[holdout], found, table.weight[holdout])
     scaled = sizes.output.model_copy(update={"knots": knots, "shifts": shifts})
     return FittedHead(Head(predictor, scaled), report)
+
+
+def flattened(head: Head, problem: Problem) -> Head:
+    """The training rows are many, but their scores are too good. So the hold-out corrects them."""
+    from recolab.models.flattening.fitting import Scored, fit_flattening
+
+    table, context = problem.table, problem.table.context
+    score = head._replace(output=head.output.model_copy(update={"link": "identity"}))
+    variables, samples = table.context_values["flat_in"], []
+    is_usable = np.isfinite(variables).all(axis=1) & (
+        table.target == (context.flat_for == "signal")
+    )
+    for rows in problem.train.index, problem.holdout.index:
+        rows = rows[is_usable[rows]]
+        rows = rows[:: 1 + len(rows) // FLATTENING_ROWS]
+        scores = score(table.inputs_of(rows))[:, 0]
+        rows, scores = rows[np.isfinite(scores)], scores[np.isfinite(scores)]
+        weight = table.weight[rows]
+        if not (weight.sum() > 0 and effective_count(weight) >= MIN_FLATTENING_ROWS):
+            raise InputError(
+                f"target.flat_in needs {MIN_FLATTENING_ROWS} {context.flat_for} rows with "
+                f"{' and '.join(context.flat_in)}, or weights worth as many, to validate each "
+                f"model. One has {len(rows):,}."
+            )
+        samples.append(Scored(scores, variables[rows], weight))
+    return score._replace(flattening=fit_flattening(samples))
 
 
 def _check(fitted: Fitted, inputs: Inputs) -> None:

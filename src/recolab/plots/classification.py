@@ -9,6 +9,7 @@ from recolab.metrics import diagnostics
 from recolab.metrics.predictions import Predictions
 from recolab.metrics.sculpting import background_in
 from recolab.plots.canvas import canvas, grid, mark_bins, plain
+from recolab.plots.histograms import bin_edges, density
 
 MAX_CLASSES = 4
 
@@ -27,14 +28,10 @@ def roc_curves(judged: Predictions) -> Figure:
 def input_distributions(inputs: np.ndarray, names: list[str], judged: Predictions) -> Figure:
     figure, panels = grid(len(names))
     for axes, name, column in zip(panels, names, inputs.T.astype(float), strict=True):
-        present = np.isfinite(column)
-        low, high = np.quantile(column[present], [0.005, 0.995]) if present.any() else (0, 1)
-        is_count = high - low < 60 and (column[present] % 1 == 0).all() and abs(high) < 1e9
-        edges = np.arange(round(low) - 0.5, high + 1) if is_count else np.linspace(low, high, 41)
+        edges = bin_edges(column)
         for index, label in enumerate(judged.classes):
             rows = judged.target == index
-            weight = judged.weight[rows] / judged.weight[rows].sum()
-            counts, _ = np.histogram(column[rows], edges, weights=weight)
+            counts, _ = density(column[rows], judged.weight[rows], edges)
             axes.stairs(counts, edges, label=f"class {plain(label)}")
         axes.set_title(plain(name), size=9, y=1)
     panels[0].legend(fontsize=8)
@@ -64,10 +61,10 @@ def overtraining(
     figure, axes = canvas()
     edges = diagnostics.score_steps(test, 41)
     for index, name in enumerate(test.classes):
-        density, _ = _density(*training.own_scores(index), edges)
-        axes.stairs(density, edges, fill=True, alpha=0.35, color=f"C{index}")
+        shares, _ = density(*training.own_scores(index), edges)
+        axes.stairs(shares, edges, fill=True, alpha=0.35, color=f"C{index}")
         label = f"class {plain(name)}: KS probability {probabilities[name]:.2g}"
-        points = _density(*test.own_scores(index), edges)
+        points = density(*test.own_scores(index), edges)
         axes.errorbar(
             (edges[1:] + edges[:-1]) / 2, *points, fmt=".", color=f"C{index}", label=label
         )
@@ -85,14 +82,6 @@ def _score_axis(axes: Axes, steps: np.ndarray) -> None:
     axes.set_xlim(steps[0], steps[-1])
 
 
-def _density(
-    score: np.ndarray, weight: np.ndarray, edges: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    weight = weight / weight.sum()
-    counts, squares = (np.histogram(score, edges, weights=w)[0] for w in (weight, weight**2))
-    return counts, np.sqrt(np.abs(squares))
-
-
 def cut_scan(scan: pl.DataFrame, working_point: float | None) -> Figure:
     figure, (top, bottom) = canvas(ratio=True)
     for name in ("signal", "background"):
@@ -103,8 +92,10 @@ def cut_scan(scan: pl.DataFrame, working_point: float | None) -> Figure:
         )
     top.set_ylabel("efficiency")
     top.legend()
-    bottom.plot(scan["cut"], scan["significance"], color="C2")
-    bottom.set(xlabel="cut on the score", ylabel="S / √(S + B)")
+    bottom.plot(scan["cut"], scan["significance"], color="C2", label="S / √(S + B)")
+    bottom.plot(scan["cut"], scan["asimov"], color="C3", label="Asimov")
+    bottom.set(xlabel="cut on the score", ylabel="significance")
+    bottom.legend(fontsize=8)
     _score_axis(bottom, scan["cut"].to_numpy())
     return figure
 
@@ -131,12 +122,12 @@ def sculpting(judged: Predictions, column: str) -> Figure | None:
     limits = judged.dataset.spectator_bins[column] or np.quantile(values, [0.005, 0.995])
     edges = np.histogram_bin_edges(values, 25, (limits[0], limits[-1]))
     figure, (top, bottom) = canvas(ratio=True)
-    before, _ = _density(values, weight, edges)
+    before, _ = density(values, weight, edges)
     top.stairs(before, edges, fill=True, color="lightgrey", label="no cut")
     centres, divisor = (edges[1:] + edges[:-1]) / 2, np.where(before > 0, before, np.nan)
     for kept in passes, score >= np.quantile(score[passes], 0.9):
         if weight[kept].sum() > 0:
-            share, error = _density(values[kept], weight[kept], edges)
+            share, error = density(values[kept], weight[kept], edges)
             label = f"score ≥ {score[kept].min():.3g}: {weight[kept].sum() / weight.sum():.1%} kept"
             top.errorbar(centres, share, error, fmt=".", label=label)
             bottom.errorbar(centres, share / divisor, error / divisor, fmt=".")

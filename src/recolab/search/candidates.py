@@ -35,7 +35,7 @@ class Candidates:
         self.config, self.tables, self.metric, self.launch = config, tables, metric.name, launch
         self.sign = metric.sign
         decisive = config.model_dump(
-            include={"model", "metrics", "target", "seed", "signal_efficiency"}
+            include={"model", "metrics", "target", "cv", "yields", "seed", "signal_efficiency"}
         )
         key = [
             decisive,

@@ -125,7 +125,7 @@ def _space(point: Point, settings: Search) -> Space:
 def _identity(space: Space, table: Table, metric: str) -> dict[str, str]:
     """Defaults are left out, so that a release which adds a setting can continue an older study."""
     fixed = space.base.model_dump(
-        include={"model", "target", "metrics", "cv", "seed", "signal_efficiency"},
+        include={"model", "target", "metrics", "cv", "yields", "seed", "signal_efficiency"},
         exclude_defaults=True,
     )
     models = {name: model.model_dump(exclude_defaults=True) for name, model in space.models.items()}

@@ -20,13 +20,14 @@ class Pruning:
         self.curve: Series = []
         # Losses of different kinds stand at different steps, so that they are never compared.
         kind = config.model.model_dump(include={"kind", "loss", "stop_on"})
-        self.offset = int(digest(kind, config.target.model_dump()), 16) % 10_000 * 10_000
+        target = config.target.model_dump(exclude={"flat_in", "flat_for"})
+        self.offset = int(digest(kind, target), 16) % 10_000 * 10_000
 
     def begin(self, fold: Fold) -> None:
         """Without this call, only the curve is recorded."""
         model, rows = self.config.model, len(fold.train)
         if scout := model.scout(rows):
-            target = self.config.target.model_copy(update={"uncertainty": False})
+            target = self.config.target.model_copy(update={"uncertainty": False, "flat_in": []})
             fit(self.config.model_copy(update={"model": scout, "target": target}), fold, self)
             self._judge(0, percentile=25)
             self.curve.clear()

@@ -29,10 +29,11 @@ class Space:
     def check(self) -> None:
         """Try both ends of every axis on the schema, before any work."""
         for position, (key, axis) in enumerate(self.axes.items()):
-            if key != "seed" and key.split(".")[0] not in ("model", "target"):
+            is_varied = key == "seed" or key.split(".")[0] in ("model", "target")
+            if not is_varied or key.startswith("target.flat_"):
                 raise InputError(
                     f"search.space has {key}, but a search reads its data once and varies only "
-                    "model, target and seed. Vary the rest as a grid, with -m."
+                    "model, seed and a regression's target. Vary the rest as a grid, with -m."
                 )
             for other in axis.when:
                 if other not in list(self.axes)[:position]:

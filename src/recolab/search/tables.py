@@ -15,8 +15,8 @@ class Tables:
         return Tables, ()  # a worker reads the files itself
 
     def of(self, config: Config) -> Table:
-        key = (config.dataset, config.inputs)
+        key = (config.dataset, config.inputs, config.context)
         if self._last is None or self._last[0] != key:
             self._last = None
-            self._last = key, prepare(config.dataset, **dict(config.inputs))
+            self._last = key, prepare(config.dataset, **dict(config.inputs), context=key[2])
         return self._last[1]

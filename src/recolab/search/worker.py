@@ -76,12 +76,12 @@ def _run_trial(
     pruning = Pruning(trial, config)
     report, state, error = Report(), TrialState.COMPLETE, None
     try:
-        if config.target not in folds:
+        if (key := config.target.model_dump_json()) not in folds:
             folds.clear()
-            folds[config.target] = _folds(config, table)
+            folds[key] = _folds(config, table)
         if plan.settings.prune:
-            pruning.begin(folds[config.target][0])
-        report = _evaluate(config, folds[config.target], pruning)
+            pruning.begin(folds[key][0])
+        report = _evaluate(config, folds[key], pruning)
         if not math.isfinite(report.metrics.get(plan.metric, math.nan)):
             raise ArithmeticError(f"{plan.metric} is not finite")
         pruning.finish()

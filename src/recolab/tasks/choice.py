@@ -1,9 +1,10 @@
 """A question's task, and its metrics together with the user's."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from recolab.config.schema import Config
+from recolab.config.schema import Config, Yields
 from recolab.data.table import Table
 from recolab.metrics.metric import Metric
 from recolab.metrics.question import Question
@@ -22,21 +23,45 @@ def task_for(question: Question) -> Task:
 
 
 def task_on(config: Config, table: Table) -> Task:
-    has_errors = config.target.uncertainty
-    return task_for(Question(dataset=table.dataset, classes=table.classes, has_errors=has_errors))
+    question = Question(
+        dataset=table.dataset,
+        classes=table.classes,
+        has_errors=config.target.uncertainty,
+        yields=_yields(config, table),
+    )
+    return task_for(question)
+
+
+def _yields(config: Config, table: Table) -> Yields:
+    given = config.yields
+    if len(table.classes) != 2:
+        if given != Yields():
+            raise InputError("The keys under `yields` need signal against background.")
+        return given
+    background, signal = table.class_weights
+    return given.model_copy(
+        update={"signal": given.signal or signal, "background": given.background or background}
+    )
 
 
 def metrics_of(task: Task, users: Mapping[str, Mapping[str, Any]]) -> dict[str, Metric]:
     metrics = {metric.name: metric for metric in task.metrics()}
     for name, settings in users.items():
         if (
-            name in metrics
+            (name in metrics and name != "significance")
             or name == "loss"
             or name.endswith(("_error", "_curve", "_mean", "_std"))
         ):
             raise InputError(f"metrics.{name}: a run logs that name already. Choose another.")
         metrics[name] = user_metric(name, settings)
-    return metrics
+    headlines = [name for name, metric in metrics.items() if metric.is_headline]
+    each = [
+        replace(metric, is_headline=name in headlines[:1]).in_category(category)
+        for category in task.question.dataset.categories
+        for name, metric in metrics.items()
+        if name != "significance" or name in users  # the yields are those of all categories
+    ]
+    return metrics | {metric.name: metric for metric in each}
 
 
 def objective(wanted: str | None, config: Config, table: Table) -> Metric:

@@ -15,6 +15,7 @@ from recolab.metrics.of_classes import ACCURACY, AT_WORKING_POINT, OF_CURVES, au
 from recolab.metrics.predictions import Predictions
 from recolab.metrics.roc import weighted_share
 from recolab.metrics.sculpting import sculpting_of
+from recolab.metrics.significance import Scan, significance_for
 from recolab.runtime.errors import InputError
 from recolab.runtime.report import Report
 from recolab.tasks.output import Output
@@ -38,7 +39,9 @@ class Classification(Task):
             or settings.uncertainty
             or settings.scale == "log"
         ):
-            raise InputError("The keys under `target` need a regression; this is a classification.")
+            raise InputError(
+                "That key under `target` needs a regression; this is a classification."
+            )
         check_weights(table.target[train], table.training_weight[train], table.classes, "training")
         return make_problem(
             table, table.target, *_classes_on_one_scale(table, train), train, holdout
@@ -53,13 +56,24 @@ class Classification(Task):
     ) -> dict[str, Any]:
         if not self.has_signal:
             return {}
-        cut = validation().rocs[self.question.classes[1]].cut_at(efficiency)
-        return {"working_point": cut, "signal_efficiency": efficiency}
+        judged, yields = validation(), self.question.yields
+        best = (scan := Scan.of(judged, yields)).best("significance")
+        return {
+            "working_point": judged.rocs[self.question.classes[1]].cut_at(efficiency),
+            "signal_efficiency": efficiency,
+            "yields": yields,
+            "best_cut": None if best is None else scan.cut_at(best),
+        }
 
     def metrics(self) -> list[Metric]:
         if self.has_signal:
             sculpting = map(sculpting_of, self.question.dataset.spectator_bins)
-            return [*OF_CURVES, *AT_WORKING_POINT, *sculpting]
+            return [
+                *OF_CURVES,
+                *AT_WORKING_POINT,
+                significance_for(self.question.yields),
+                *sculpting,
+            ]
         return [*OF_CURVES, ACCURACY, *map(auc_of_class, self.question.classes)]
 
     def ranking_metric(self, table: Table) -> str:
@@ -132,8 +146,7 @@ class Classification(Task):
             "correlations": plots.correlation_matrices(inputs, names, validation),
         }
         if self.has_signal:
-            background, signal = np.bincount(table.target.astype(int), table.weight)
-            tables["cut_scan"] = diagnostics.cut_scan(validation, signal, background)
+            tables["cut_scan"] = diagnostics.cut_scan(validation, self.question.yields)
             figures["cut_scan"] = plots.cut_scan(tables["cut_scan"], self.question.working_point)
         return report | Report(tables=tables, figures=figures)
 
@@ -173,10 +186,14 @@ def _classes_on_one_scale(table: Table, train: np.ndarray) -> tuple[np.ndarray, 
     index, weight = table.target.astype(int), table.training_weight
     link: Any = "softmax" if len(table.classes) > 2 else "sigmoid"
     if table.dataset.balance:
-        return weight / np.bincount(index[train], weight[train])[index], Output(link=link)
-    sizes = np.abs(weight[train])
-    scales = np.bincount(index[train], sizes) / np.bincount(index[train], sizes > 0)
-    shifts = np.maximum(np.log(scales / scales.max()), -MAX_CLASS_SHIFT)
+        scales = np.bincount(index[train], weight[train])
+        # Balanced over all categories, so that one cut suits them all.
+        whole = table.known if table.context.categories else train
+        priors = scales / np.bincount(index[whole], weight[whole])
+    else:
+        sizes = np.abs(weight[train])
+        priors = scales = np.bincount(index[train], sizes) / np.bincount(index[train], sizes > 0)
+    shifts = np.maximum(np.log(priors / priors.max()), -MAX_CLASS_SHIFT)
     shifts = shifts[1:] - shifts[0] if link == "sigmoid" else shifts - shifts.min()
     output = Output(link=link, class_shifts=shifts.tolist() if shifts.any() else [])
     return weight / scales[index], output

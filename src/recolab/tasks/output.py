@@ -44,7 +44,7 @@ class Output(Settings):
     def __call__(self, raw: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         if self.probabilities:
             logarithm, complement = (np.log(np.maximum(p, 1e-300)) for p in (raw, 1 - raw))
-            raw = logarithm - complement if self.link == "sigmoid" else logarithm
+            raw = logarithm if self.link == "softmax" else logarithm - complement
         values = linked(raw * self.scale + self.offsets, self.link)
         if self.baseline:
             values *= self.baseline(inputs[:, [self.baseline.input]])

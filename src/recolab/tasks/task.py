@@ -72,6 +72,10 @@ class Task(ABC):
     def overlay(self, runs: dict[str, Predictions], split: str) -> Any:
         """A figure with several runs' curves."""
 
+    def categories(self, judged: Predictions, split: str) -> Report:
+        each = judged.by_category
+        return Report(figures={"categories": self.overlay(each, split)} if each else {})
+
     @abstractmethod
     def overtraining(self, training: Predictions, held_out: Predictions) -> Report: ...
 

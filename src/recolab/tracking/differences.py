@@ -17,9 +17,10 @@ from recolab.tracking.stored_config import stored_config
 def metric_of(run: Run, name: str, judged: Predictions, composer: Composer) -> Metric | None:
     """A user's own needs its config folder."""
     users = {}
-    if f"metrics.{name}._target_" in run.params:
-        users[name] = stored_config(run)["metrics"][name]
-        composer.check_own_code([users[name]["_target_"]])
+    own = name.rpartition("/")[2]  # in any category
+    if f"metrics.{own}._target_" in run.params:
+        users[own] = stored_config(run)["metrics"][own]
+        composer.check_own_code([users[own]["_target_"]])
     return metrics_of(task_for(judged.question), users).get(name)
 
 

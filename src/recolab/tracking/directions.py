@@ -13,7 +13,7 @@ BUILT_IN = {metric.name: metric for metric in [*of_classes.ALL, *of_values.ALL]}
 COSTS = re.compile(
     r"loss|(fit|tree|epoch)_seconds|n_(trees|epochs|parameters|features)|sculpting_.*"
 )
-MERITS = re.compile(rf"predict_rows_per_second|{overtraining.METRIC}|auc_class_.*")
+MERITS = re.compile(rf"predict_rows_per_second|{overtraining.METRIC}|auc_class_.*|significance")
 
 
 def direction(metric: str, run: Run) -> int:
@@ -21,6 +21,7 @@ def direction(metric: str, run: Run) -> int:
     name = re.sub(r"^(val|test|cv|all_features|unseen_values|study(/.*)?)/", "", metric)
     name = name.removesuffix("_mean")
     declared = json.loads(run.tags.get(Tag.BETTER, "{}"))
+    name = name if name in declared else re.sub(r"^category/\w+/", "", name)
     if better := declared.get(name) or getattr(BUILT_IN.get(name), "better", None):
         return SIGNS[better]
     if COSTS.fullmatch(name) or MERITS.fullmatch(name):

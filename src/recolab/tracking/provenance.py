@@ -45,13 +45,7 @@ def describe(
         Tag.FEW_TARGETS: str(table.has_few_targets),
         Tag.INPUTS: " ".join(table.input_marks),
     }
-    data = {
-        "name": data_name(config),
-        "digest": table.fingerprint,
-        "files": table.files[:100],
-        "rows": len(table.target),
-        "features": [*table.features, *list_names(table.sets)][:500],
-    }
+    data = _data(data_name(config), table)
     defaults: dict[str, Any] = {"name": run_name(config), "params": params(config), "data": data}
     tags |= fields.pop("tags", {})
     return Record(
@@ -61,6 +55,30 @@ def describe(
         series=report.series,
         **defaults | fields,
     )
+
+
+def describe_reweighting(table: Table, report: Report, cap: float | None, started: float) -> Record:
+    samples = {sample.label: sample.model_dump(mode="json") for sample in table.dataset.samples}
+    first, second = (Path(s.tree or s.path[0]).name.split(".")[0] for s in table.dataset.samples)
+    return Record(
+        f"{first} reweighted to {second}"[:200],
+        "reweighting",
+        {Tag.KIND: "reweighting", Tag.FINGERPRINT: table.fingerprint, Tag.FOLDER: str(Path.cwd())},
+        dict(_flattened(samples | {"columns": table.features, "cap": cap}, "")),
+        report.metrics,
+        data=_data(first, table),
+        started=started,
+    )
+
+
+def _data(name: str, table: Table) -> dict[str, Any]:
+    return {
+        "name": name,
+        "digest": table.fingerprint,
+        "files": table.files[:100],
+        "rows": len(table.target),
+        "features": [*table.features, *list_names(table.sets)][:500],
+    }
 
 
 def data_name(config: Config) -> str:

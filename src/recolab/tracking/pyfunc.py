@@ -30,9 +30,9 @@ def save_pyfunc(bundle: Path, folder: Path, run_id: str) -> None:
     types = {"number": DataType.double, "text": DataType.string}
     types["long"] = DataType.long  # a double would round these
     # The bundle checks lists itself: MLflow refuses whole numbers in them, and uneven nested ones.
-    inputs = Schema(
-        [ColSpec(types.get(kind, AnyType()), name) for name, kind in card.sources.items()]
-    )
+    # Event numbers come as integers or as doubles.
+    kinds = card.sources | dict.fromkeys(card.fold_sources, "any")
+    inputs = Schema([ColSpec(types.get(kind, AnyType()), name) for name, kind in kinds.items()])
     shape = (-1, len(card.output_names)) if len(card.output_names) > 1 else (-1,)
     outputs = Schema([TensorSpec(np.dtype(float), shape)])
     if card.dataset.per_object:

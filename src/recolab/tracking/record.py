@@ -14,7 +14,7 @@ from recolab.runtime.report import Series
 
 class Tag:
     KEY = "recolab.key"
-    KIND = "recolab.kind"  # model, trial, grid, search or selection
+    KIND = "recolab.kind"  # model, trial, grid, search, selection or reweighting
     METRIC = "recolab.metric"
     DATASET = "recolab.dataset"
     FINGERPRINT = "recolab.data_fingerprint"

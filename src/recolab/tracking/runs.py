@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from recolab.metrics.predictions import Predictions
-from recolab.models.card import CARD, load_card
+from recolab.models.card import CARD, Card, load_card
 from recolab.runtime.errors import InputError
 from recolab.tracking.pyfunc import BUNDLE_ARTIFACT
 from recolab.tracking.record import Tag
@@ -60,7 +60,7 @@ class Run:
 
     @property
     def has_model(self) -> bool:
-        return self.state == "finished" and self.tags.get(Tag.KIND) == "model"
+        return self.state == "finished" and self.tags.get(Tag.KIND) in ("model", "reweighting")
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -72,14 +72,19 @@ class Run:
         """The saved predictions for val, test or out_of_fold."""
         return self.read(f"predictions/{split}.parquet", lambda p: pl.read_parquet(p.read_bytes()))
 
+    @cached_property
+    def card(self) -> Card:
+        return self.read(f"{BUNDLE_ARTIFACT}/{CARD}", lambda path: load_card(path.parent))
+
     def judged(self, split: str) -> Predictions:
-        card = self.read(f"{BUNDLE_ARTIFACT}/{CARD}", lambda path: load_card(path.parent))
-        return Predictions(self.predictions(split), card)
+        return Predictions(self.predictions(split), self.card)
 
     def read[T](self, artifact: str, reader: Callable[[Path], T]) -> T:
         if not self.has_model:
             kind = self.tags.get(Tag.KIND, "run")
             raise InputError(f"The run {self.run_id} is a {self.state} {kind} and has no model.")
+        if self.tags[Tag.KIND] == "reweighting" and not artifact.startswith(BUNDLE_ARTIFACT):
+            raise InputError(f"The run {self.run_id} is a reweighting, and not a training.")
         with tempfile.TemporaryDirectory() as folder:
             try:
                 path = self.client.download_artifacts(self.run_id, artifact, folder)

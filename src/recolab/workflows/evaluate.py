@@ -100,21 +100,21 @@ def predict_sample_files(
 
     The key `is_new` is false for a row that the model was trained or validated on.
     """
-    collected, values, splits, card, seen = Collected(), [], [], bundle.card, bundle.seen
+    collected, values, splits, card = Collected(), [], [], bundle.card
     with progress("Evaluating", sum(file.source.n_rows for file in files)) as advance:
         for file in files:
             if detector := detector_for(bundle, file.source, reading):
                 file = replace(file, source=table_source(detector, file.source))
-            for rows in file.rows(card.features, card.sets, card.dataset):
-                inputs = input_matrix(rows.inputs, card.origins)
+            for rows in file.rows(card.features, card.sets, card.context, card.dataset):
+                inputs = Inputs(input_matrix(rows.inputs, card.origins), rows.sets, rows.context)
                 collected.add(rows)
-                splits += [seen.splits(inputs, rows.keys["place"].to_numpy())] if seen else []
-                values.append(bundle.predict_inputs(Inputs(inputs, rows.sets)))
+                splits.append(bundle.seen_in(inputs, rows.keys["place"].to_numpy()))
+                values.append(bundle.predict_inputs(inputs))
                 advance(rows.entries)
     collected.cutflow()
-    keys = collected.keys()
-    is_new = np.concatenate(splits) == TEST if seen else np.ones(len(keys), bool)
-    return keys.with_columns(is_new=is_new), np.concatenate(values), collected.spectators()
+    labels = card.context.labels(collected.context(), slice(None))
+    keys = collected.keys().with_columns(labels, is_new=np.concatenate(splits) == TEST)
+    return keys, np.concatenate(values), collected.spectators()
 
 
 def evaluate_predictions(

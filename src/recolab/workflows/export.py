@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from recolab.models.bundle import Bundle
+from recolab.models.exports.interface import Interface
 from recolab.models.storage import load_bundle, save_bundle
 from recolab.runtime.errors import InputError
 from recolab.runtime.files import atomic
@@ -28,8 +29,8 @@ def export_model(bundle: Bundle, output: Path) -> str:
                 f"Even a double rounds {name} to steps of {step:g}. If that matters, train on a "
                 f"derived input such as {name} - {origin.shift:.0f}."
             )
-    erased = [name for name in bundle.features if name in bundle.card.origins]
-    if erased := erased + ["the prediction"] * any(o.needs_doubles for o in bundle.card.outputs):
+    interface = Interface(bundle)
+    if erased := interface.erased + ["the prediction"] * interface.gives_doubles:
         note(f"Call this model with doubles: a float has too few digits for {listed(erased)}.")
     with atomic(output) as draft:
         if output.suffix == ".onnx":

@@ -1,7 +1,7 @@
 """Applying a bundle to files of any length, as tables or straight from hits."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from recolab.backends.backend import Backend, in_process
+from recolab.data.context import NONE
 from recolab.data.dataset import Dataset, Detector
 from recolab.data.extraction import check_same_extractor, hit_chunks, recorded_extractor
 from recolab.data.formulas.lists import elements
@@ -18,7 +19,7 @@ from recolab.data.formulas.objects import Objects
 from recolab.data.formulas.scope import Scope
 from recolab.data.sample_files import event_id_of, scope_of
 from recolab.data.shards import Shard, produce, ranges
-from recolab.data.splits import TEST, TRAIN, VALIDATION, event_keys, mix
+from recolab.data.splits import TRAIN, VALIDATION, event_keys, mix
 from recolab.io.friends import is_tree_name
 from recolab.io.location import Location, expand, state_of
 from recolab.io.opening import open_sources, with_rows
@@ -30,7 +31,7 @@ from recolab.runtime.files import digest
 from recolab.runtime.settings import checked
 
 ROWS_PER_SHARD = 2_000_000
-SPLIT = "\0split"
+SPLIT, OUTSIDE = "\0split", "\0outside"
 NO_RECORD = "This model, of format 1, has no record of the rows that it was trained on."
 
 
@@ -58,14 +59,17 @@ class Reading:
 
 @dataclass
 class Counts:
-    """`lost` rows are NaN. The model learnt from `trained` rows and stopped on `validated` ones.
+    """`lost` rows are NaN; of them, those `outside` are in no category.
 
-    With `dataset.per_object`, those three count the `objects`.
+    The model learnt from `trained` rows and stopped on `validated` ones.
+
+    With `dataset.per_object`, those four count the `objects`.
     """
 
     rows: int = 0
     objects: int = 0
     lost: int = 0
+    outside: int = 0
     trained: int = 0
     validated: int = 0
 
@@ -102,13 +106,17 @@ def predict_files(
     output: Path,
     reading: Reading,
     keep: Sequence[str] | None = None,
-    name: str = "prediction",
+    name: str | None = None,
     backend: Backend = in_process,
     shard_size: int | None = None,
+    given: Mapping[str, np.ndarray] | None = None,
 ) -> Counts:
-    """Write every row with its prediction."""
+    """Write every row with its prediction. A file's `given` values go first, where not NaN."""
     check_format(output)
+    name = name or bundle.card.column
     names = [column.replace("prediction", name, 1) for column in bundle.card.output_names]
+    if bundle.card.context.folds:
+        names.append("fold" if name == "prediction" else f"{name}_fold")
     shards, sources = [], _opened(bundle, paths, reading, keep or ())
     for source in sources:
         detector = detector_for(bundle, source, reading)
@@ -120,8 +128,9 @@ def predict_files(
             partial(hit_chunks, detector, source) if detector else partial(source.chunks, columns)
         )
         step = shard_size or (detector.events_per_shard if detector else ROWS_PER_SHARD)
+        own = (given or {}).get(str(source))
         for start, stop in ranges(source, detector, step):
-            transform = _Predicting(bundle, detector, kept, names, str(source), start)
+            transform = _Predicting(bundle, detector, kept, names, str(source), start, own)
             shards.append(Shard(partial(chunks, start, stop), stop - start, transform))
     counts = Counts()
 
@@ -157,7 +166,14 @@ def seen_rows(bundle: Bundle, counts: Counts) -> str:
     if bundle.seen is None:
         return NO_RECORD
     if not counts.trained + counts.validated:
+        if bundle.card.context.folds:
+            return "Each was scored by the model of its fold, which never saw it."
         return "The model was trained on none of them."
+    if fold_of := bundle.card.context.fold_of:
+        return (
+            f"{counts.trained + counts.validated:,} of them were in another fold in the training, "
+            f"so their predictions are too good. Has {fold_of} changed for them?"
+        )
     return (
         f"The model was trained on {counts.trained:,} of them, whose predictions are too good, "
         f"and validated on {counts.validated:,}."
@@ -174,26 +190,35 @@ class _Predicting:
     names: list[str]
     where: str
     entry: int
+    given: np.ndarray | None
 
     def __call__(self, chunk: pl.DataFrame) -> pl.DataFrame:
         table = self.detector.extract(chunk) if self.detector else chunk
         inputs, objects = self.bundle.read(table, self.where, self.entry)
-        values = self.bundle.predict_inputs(inputs).reshape(len(inputs), len(self.names))
+        values = self.bundle.predict_inputs(inputs)
+        card, outputs = self.bundle.card, self.bundle.output_names
+        if self.given is not None:
+            given = self.given[self.entry :][: len(values)]
+            values = np.where(np.isnan(given), values, given)
+        columns = values.reshape(len(inputs), len(outputs)).T
+        found = list(map(pl.Series, self.names[: len(outputs)], columns, strict=True))
         for column in self.keep or ():
             if column not in table:
                 raise unknown("column", column, table.columns, self.where)
         kept = table.get_columns() if self.keep is None else [table[name] for name in self.keep]
-        if any(column.name in self.names for column in kept):
+        if card.context.folds and not any(
+            card.context.fold_of == c.name == self.names[-1] for c in kept
+        ):
+            found.append(pl.Series(self.names[-1], inputs.context["fold"], pl.Int32))
+        for name in {column.name for column in kept} & {column.name for column in found}:
             raise InputError(
-                f"{self.where} has a column {self.names[0]!r} already. "
-                "Name the new one with --column."
+                f"{self.where} has a column {name!r} already. Name the new one with --column."
             )
-        split = np.full(len(inputs), TEST, np.int8)
-        if seen := self.bundle.seen:
-            places = self._places(table, objects)
-            split = seen.splits(inputs.matrix, objects.keys(places) if objects else places)
+        places = self._places(table, objects)
+        split = self.bundle.seen_in(inputs, objects.keys(places) if objects else places)
+        outside = inputs.context.get("category", np.zeros(len(inputs))) == NONE
+        found += [pl.Series(SPLIT, split), pl.Series(OUTSIDE, outside)]
         self.entry += len(table)
-        found = [*map(pl.Series, self.names, values.T, strict=True), pl.Series(SPLIT, split)]
         return pl.DataFrame([*kept, *(map(objects.by_event, found) if objects else found)])
 
     def _places(self, table: pl.DataFrame, objects: Objects | None) -> np.ndarray:
@@ -216,11 +241,12 @@ def _id_sources(bundle: Bundle, source: Source) -> list[str]:
 def _counted(chunks: Iterator[pl.DataFrame], column: str, counts: Counts) -> Iterator[pl.DataFrame]:
     for chunk in chunks:
         counts.rows += len(chunk)
-        values, split = chunk[column], chunk[SPLIT]
+        values, split, outside = chunk[column, SPLIT, OUTSIDE]
         if values.dtype.is_nested():
-            values, split = elements(values), elements(split)
+            values, split, outside = map(elements, (values, split, outside))
             counts.objects += len(values)
         counts.lost += int(values.is_nan().sum())
+        counts.outside += int(outside.sum())
         counts.trained += int((split == TRAIN).sum())
         counts.validated += int((split == VALIDATION).sum())
-        yield chunk.drop(SPLIT)
+        yield chunk.drop(SPLIT, OUTSIDE)

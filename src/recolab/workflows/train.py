@@ -9,13 +9,14 @@ import polars as pl
 
 from recolab.config.schema import Config
 from recolab.data.dataset import Detector
+from recolab.data.seen import Seen
 from recolab.data.splits import SPLITS
 from recolab.data.table import Table
 from recolab.metrics.metric import Metric, measured
 from recolab.metrics.predictions import Predictions
 from recolab.models import folds
 from recolab.models.bundle import Bundle
-from recolab.models.fitting import Fit, fit
+from recolab.models.fitting import Fit, deployed, fit
 from recolab.models.shap import shap_report
 from recolab.runtime.progress import note
 from recolab.runtime.report import Report, expendable
@@ -44,15 +45,14 @@ def run(
     metrics_of(task_on(config, table), config.metrics)  # a slip in one must cost no training
     if table.sets and not config.model.reads_hits:
         note("This model sees each list's sum, mean and spread. model=deep_sets reads the hits.")
-    fitted = fit(config, folds.plain_split(config, table))
-    bundle = replace(fitted.bundle, seen=table.seen)
-    judged = {split: bundle.judged_on(table, table.rows(split)) for split in ("val", "test")}
-    steps = _evaluations(config, bundle, table, judged["val"], judged["test"], fitted)
-
     count = folds.fold_count(config, table)
     results = results or [
         folds.run_fold(config, folds.one_of_folds(config, table, n, count)) for n in range(count)
     ]
+    fitted, seen = _model(config, table, results)
+    bundle = replace(fitted.bundle, seen=seen)
+    judged = {split: bundle.judged_on(table, table.rows(split)) for split in ("val", "test")}
+    steps = _evaluations(config, bundle, table, judged["val"], judged["test"], fitted)
     report, failures = fitted.report | Report(tables={"cuts": table.cutflow}), list[str]()
     if results:
         report |= Report(folds.fold_statistics([fold.metrics for fold in results])).under("cv")
@@ -68,6 +68,15 @@ def run(
     texts = {"config.yaml": config_yaml(config), "environment.json": environment()}
     post(record, report, texts, {name: one.frame for name, one in judged.items()}, bundle, failures)
     return record
+
+
+def _model(config: Config, table: Table, results: Sequence[folds.FoldResult]) -> tuple[Fit, Seen]:
+    if not config.cv.deploy:
+        return fit(config, folds.plain_split(config, table)), table.seen
+    note(f"Each row is scored by the model of its fold, {table.context.fold_of}.")
+    keys, fold = table.input_keys[table.known], table.context_values["fold"][table.known]
+    fits = [result.fit for result in results if result.fit]
+    return deployed(config, table, fits), table.seen.with_folds(keys, fold)
 
 
 def _metrics(config: Config, judged: dict[str, Predictions]) -> dict[str, Callable[[], Report]]:
@@ -103,15 +112,17 @@ def _evaluations(
     held_out = validation if table.has_test_files else test
     steps: dict[str, Callable[[], Report]] = {
         "the test plots": lambda: task.plots(test).under("test"),
+        "the categories": lambda: task.categories(test, "test").under("test"),
         "the learning curves": partial(_learning_curves, fitted.report),
         "the timing": partial(_prediction_speed, bundle, table),
-        "the overtraining check": lambda: task.overtraining(
-            bundle.judged_on(table, rows), held_out
-        ),
         "the input plots": partial(task.input_checks, bundle.predict_inputs, table, validation),
         "the SHAP values": partial(shap_report, fitted, table),
         "the unseen values": lambda: folds.on_unseen_values(config, table).under("unseen_values"),
     }
+    if not config.cv.deploy:  # which scores no row that it learnt from
+        steps["the overtraining check"] = lambda: task.overtraining(
+            bundle.judged_on(table, rows), held_out
+        )
     if isinstance(table.dataset, Detector):
         steps["the study"] = partial(_study, table.dataset, bundle, table)
     return steps

@@ -18,8 +18,9 @@ inline double calibrated(double value) {
   return value + shifts[std::size(shifts) - 1];
 }
 
+$flattening
 $forward
-inline void evaluate(const float* features, const Hits& hits, double* out) {
+inline void evaluate(const float* features, const Hits& hits, const double* flat, double* out) {
   double raw[n_outputs];
   forward(features, hits, raw);
   for (std::size_t k = 0; k < n_outputs; ++k) raw[k] = raw[k] * scale + offsets[k];
@@ -29,11 +30,12 @@ inline void evaluate(const float* features, const Hits& hits, double* out) {
     for (double& value : raw) sum += value = std::exp(value - largest);
     for (double& value : raw) value /= sum;
   } else if constexpr (link == Link::sigmoid) {
-    raw[0] = 1 / (1 + std::exp(raw[0] < -80 ? 80 : -raw[0]));
+    raw[0] = sigmoid(raw[0]);
   } else {
     raw[0] = calibrated(raw[0] * baseline(features));
     if constexpr (is_logarithm) raw[0] = std::exp(raw[0] < max_exponent ? raw[0] : max_exponent);
   }
+  if constexpr (n_flat_in > 0) raw[0] = sigmoid(flattened(raw[0], flat));
   for (std::size_t k = 0; k < n_outputs; ++k) out[k] = raw[k];
 }
 

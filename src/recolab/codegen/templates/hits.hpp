@@ -46,7 +46,7 @@ inline std::array<float, n_inputs> with_summaries(const Values& features, const 
   if (features.numbers.size() != n_features || hits.size() != list_names.size())
     throw std::invalid_argument("Give a value for each of feature_names, and all of list_names");
   std::array<double, n_inputs> given;
-  double* out = std::copy(features.numbers.begin(), features.numbers.end(), given.data());
+  double* out = std::copy_n(features.numbers.begin(), n_flat_inputs, given.data());
   std::size_t next = 0;
   for (const std::size_t width : set_widths) {
     const std::size_t length = hits[next].numbers.size();

@@ -2,6 +2,7 @@
 //
 // Pass the inputs in the order of feature_names, with NaN for a missing one. derived_features lists
 // those that you must compute first. Scaling and the output transform are inside.
+// Where n_folds is above 1, each call takes the event's fold: see fold_of or fold_formula.
 // A row that the model cannot predict gives NaN. Under -ffast-math, where std::isnan is always
 // false, ask can_predict instead.
 // Where needs_doubles is true, floats lose too many digits: pass doubles.
@@ -16,6 +17,7 @@
 #include <iterator>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace $namespace {
@@ -28,7 +30,7 @@ namespace detail {
 
 enum class Link { identity, sigmoid, softmax };
 $constants
-inline constexpr std::size_t n_inputs = std::size(required);
+inline constexpr std::size_t n_inputs = std::size(required), n_flat_in = flat_in.size();
 
 // Missing values are told by their bits, which no compiler option can change.
 inline constexpr std::int32_t infinity_bits = 0x7f800000, size_mask = 0x7fffffff;
@@ -53,12 +55,22 @@ inline bool is_missing(const double* value) {
   return (bits >> 52 & 0x7ff) == 0x7ff;
 }
 
+inline bool is_nan(const float* value) { return (bits_at(value) & size_mask) > infinity_bits; }
+
+inline bool is_nan(const double* value) {
+  std::uint64_t bits;
+  std::memcpy(&bits, value, sizeof bits);
+  return bits << 1 > std::uint64_t{0x7ff} << 53;
+}
+
 template <class Number>
 void set_missing(Number* value) {
   const volatile std::uint64_t hidden_nan = ~std::uint64_t{0};
   const std::uint64_t bits = hidden_nan;
   std::memcpy(value, &bits, sizeof *value);
 }
+
+inline double sigmoid(double x) { return 1 / (1 + std::exp(x < -80 ? 80 : -x)); }
 
 // An input with a large offset is counted from its origin before it becomes a float.
 template <class Number>
@@ -78,26 +90,43 @@ $hits
 namespace detail {
 
 $heads
-inline bool is_complete(const float* features) {
+// Which model serves a row, or -1. `given` has a number for each of feature_names.
+template <class Given>
+int member_of(const float* features, const Given* given, int fold) {
+  if (fold < 0 || fold >= n_folds)
+    throw std::out_of_range("Pass a fold below n_folds, and not the event number itself");
   for (std::size_t j = 0; j < n_inputs; ++j)
-    if (required[j] && is_missing(features + j)) return false;
-  return $has_baselines;
+    if (required[j] && is_missing(features + j)) return -1;
+  for (const std::size_t j : flat_in)
+    if (is_missing(given + j)) return -1;
+  [[maybe_unused]] const auto x = [&](std::size_t j) { return static_cast<double>(given[j]); };
+  [[maybe_unused]] const auto has = [&](std::size_t j) { return !is_nan(given + j); };
+  const bool inside[] = {$categories};
+  if (std::count(std::begin(inside), std::end(inside), true) != 1) return -1;
+  const auto category = std::find(std::begin(inside), std::end(inside), true) - inside;
+  const int member = fold * static_cast<int>(std::size(inside)) + static_cast<int>(category);
+  switch (member) {
+$baselines
+  }
+  return -1;
 }
 
-template <class Number>
-void evaluate(const float* features, const Hits& hits, Number* out) {
-  if (!is_complete(features)) {
-    for (std::size_t k = 0; k < n_outputs; ++k) set_missing(out + k);
-    return;
-  }
-  double raw[n_outputs];
+template <class Given, class Number>
+void evaluate(const float* features, const Given* given, const Hits& hits, int fold, Number* out) {
+  double variables[1 + n_flat_in] = {}, raw[n_outputs];
+  std::transform(flat_in.begin(), flat_in.end(), variables, [&](std::size_t j) { return given[j]; });
+  switch (member_of(features, given, fold)) {
 $evaluations
+    default:
+      for (std::size_t k = 0; k < n_outputs; ++k) set_missing(out + k);
+      return;
+  }
   for (std::size_t k = 0; k < n_outputs; ++k) out[k] = static_cast<Number>(raw[k]);
 }
 
 }  // namespace detail
 
-$calls
+$fold_of$calls
 // Whether this build reproduces Python on the test vectors above.
 inline bool self_test() {
   using namespace detail;

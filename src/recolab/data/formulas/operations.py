@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recolab.data.splits import event_keys
+
 Operation = Callable[..., pl.Series]
 LARGEST_EXACT = 1e37  # well inside Int128
 
@@ -120,6 +122,14 @@ def _sign(*values: np.ndarray) -> np.ndarray:
     return sign if len(values) == 1 else np.abs(values[0]) * sign
 
 
+def _hash(*columns: pl.Series) -> pl.Series:
+    are_missing = reduce(operator.or_, map(is_missing, columns))
+    rows = (~are_missing).arg_true()
+    ids = pl.DataFrame({str(n): narrowed(column)[rows] for n, column in enumerate(columns)})
+    blank = pl.Series(dtype=pl.UInt64).extend_constant(None, len(are_missing))
+    return blank.scatter(rows, event_keys(ids, "hash()"))
+
+
 def _special() -> Any:
     return import_module("scipy.special")
 
@@ -168,6 +178,7 @@ OPERATIONS: dict[str, tuple[Operation, int | range]] = {
     ">>": _on_integers(lambda a, bits: a // _power_of_two(bits)),
     "int": (integers, 1),
     "double": _real(np.positive),
+    "hash": (_hash, range(1, 100)),
     "==": _compared(operator.eq),
     "!=": _compared(operator.ne),
     "<": _compared(operator.lt),

@@ -4,15 +4,20 @@ import os
 import shutil
 import subprocess
 import tempfile
+from itertools import batched
 from pathlib import Path
 from string import Template
 
 import numpy as np
+import polars as pl
 
 from recolab.codegen import cpp
+from recolab.codegen.formulas import NotPlain, condition_in_cpp, tree_of, whole_number_in_cpp
+from recolab.data.formulas.scope import Scope
 from recolab.data.inputs import list_names
 from recolab.data.matrix import Origin
 from recolab.models.bundle import Bundle, Head
+from recolab.models.exports.interface import Interface
 from recolab.models.exports.probes import (
     Given,
     allowed_difference,
@@ -25,6 +30,10 @@ from recolab.tasks.output import MAX_EXPONENT
 
 CARRIED_ROWS = CARRIED_HITS = 6
 CHECKED_ROWS = 1000
+CHECKED_IDS = [0, 7, -13, 2**31 + 11, 2**62 + 3]
+WITH_FOLD = {"fold_parameter": ", int fold", "fold_argument": ", fold", "fold": "fold"}
+WITHOUT_FOLD = {"fold_parameter": "", "fold_argument": "", "fold": "0"}
+NOT_FLATTENED = "inline double flattened(double score, const double*) { return score; }\n"
 
 
 def write_header(bundle: Bundle, path: Path, stem: str) -> str:
@@ -72,11 +81,12 @@ def run_header(path: Path, namespace: str, given: Given, compiler: list[str]) ->
 
 
 def _in_a_row(given: Given) -> np.ndarray:
-    """As `predict_next` reads them: a row's features, then each set's length and lists."""
+    """As `predict_next` reads them: a row's fold, its features, and each set's length and lists."""
+    flat = np.insert(given.features, 0, given.folds, axis=1)
     if not given.sets:
-        return given.features.ravel()
+        return flat.ravel()
     parts = []
-    for row, features in enumerate(given.features):
+    for row, features in enumerate(flat):
         parts.append(features)
         for hits in given.sets.values():
             parts += [hits.counts[[row]], *hits[[row]].gathered().T]
@@ -84,14 +94,18 @@ def _in_a_row(given: Given) -> np.ndarray:
 
 
 def to_header(bundle: Bundle, namespace: str) -> str:
-    card = bundle.card
-    heads = {f"head{number}": head for number, head in enumerate(bundle.heads)}
-    width = len(card.output_names) // len(heads)
-    sources = [_head(name, head, width) for name, head in heads.items()]
+    card, interface = bundle.card, Interface(bundle)
+    width = len(card.output_names) // len(bundle.members[0])
+    names = [f"head{number}" for number in range(len(bundle.heads))]
+    members = dict(enumerate(batched(names, len(bundle.members[0]), strict=True)))
     given = probe_inputs(bundle, CARRIED_ROWS, CARRIED_HITS)
     inputs, wanted = _in_a_row(given).astype(np.float64), expected(bundle, given)
     origins = [card.origins.get(name, Origin()) for name in card.columns]
     constants = [
+        f"inline constexpr std::size_t n_flat_inputs = {len(card.features)};",
+        cpp.std_array(
+            "std::size_t", "flat_in", [*map(interface.names.index, card.context.flat_in)]
+        ),
         cpp.array("bool", "required", bundle.required.astype(int)),
         cpp.array("double", "origins", np.array([origin.shift for origin in origins], float)),
         cpp.array("double", "units", np.array([origin.factor for origin in origins], float)),
@@ -100,43 +114,87 @@ def to_header(bundle: Bundle, namespace: str) -> str:
         cpp.array("double", "test_tolerances", allowed_difference(bundle, wanted)),
     ]
     kind = "with_hits" if card.sets else "with_features"
-    one_output = _frame(f"one_output_{kind}.hpp").template if len(card.value_names) == 1 else ""
-    calls = (
-        f"  {name}::evaluate(features, hits, raw + {n * width});" for n, name in enumerate(heads)
-    )
+    fold = WITH_FOLD if card.context.folds else WITHOUT_FOLD
+    one_output = _frame(f"one_output_{kind}.hpp").substitute(fold) * (len(card.value_names) == 1)
+    categories = (condition_in_cpp(one, interface.names.index) for one in interface.conditions)
     return _frame("model.hpp").substitute(
         namespace=namespace,
-        facts="\n".join(_facts(bundle)),
+        facts="\n".join(_facts(interface)),
         hits=_frame("hits.hpp").template if card.sets else "struct Hits {};  // it takes none\n",
         constants="\n".join(constants),
-        heads="\n".join(sources),
-        has_baselines=" && ".join(f"{name}::baseline(features) > 0" for name in heads),
-        evaluations="\n".join(calls),
+        heads="\n".join(_head(*pair, width) for pair in zip(names, bundle.heads, strict=True)),
+        categories=",\n".join(categories) or "true",
+        baselines="\n".join(_has_baselines(*member) for member in members.items()),
+        evaluations="\n".join(_evaluations(*member, width) for member in members.items()),
+        fold_of=_fold_of(interface),
         calls=_frame(f"calls_{kind}.hpp").substitute(
-            one_output=one_output, n_values=len(card.value_names)
+            fold, one_output=one_output, n_values=len(card.value_names)
         ),
     )
 
 
-def _facts(bundle: Bundle) -> list[str]:
-    card = bundle.card
-    derived = [f"{name} = {text}" for name, text in card.derived_inputs.items()]
+def _has_baselines(member: int, heads: tuple[str, ...]) -> str:
+    tests = " && ".join(f"{name}::baseline(features) > 0" for name in heads)
+    return f"    case {member}: return {tests} ? member : -1;"
+
+
+def _evaluations(member: int, heads: tuple[str, ...], width: int) -> str:
+    calls = (
+        f"      {name}::evaluate(features, hits, variables, raw + {n * width});"
+        for n, name in enumerate(heads)
+    )
+    return "\n".join([f"    case {member}:", *calls, "      break;"])
+
+
+def _fold_of(interface: Interface) -> str:
+    """A function for the fold, where its formula is plain enough."""
+    text = interface.bundle.card.context.fold_of
+    try:
+        tree = tree_of(text or "", interface.is_number)
+        names = list(dict.fromkeys(tree.values("name")))
+        formula = whole_number_in_cpp(tree, names.index)
+    except NotPlain:
+        return ""
+    ids = pl.DataFrame({name: np.add(CHECKED_IDS, n) for n, name in enumerate(names)})
+    folds = Scope(ids.schema, {}, "the export").on(ids).number(text or "")
+    checks = [
+        f"static_assert(fold_of({cpp.joined(row)}) == {fold:.0f});"
+        for row, fold in zip(ids.rows(), folds, strict=True)
+        if abs(fold) < 2**31
+    ]
+    numbers = range(len(names))
+    return _frame("fold_of.hpp").substitute(
+        names=cpp.strings("id_names", names),
+        types=", ".join(f"class Id{n}" for n in numbers),
+        parameters=", ".join(f"Id{n} id{n}" for n in numbers),
+        are_integers=" && ".join(f"std::is_integral_v<Id{n}>" for n in numbers),
+        formula=formula,
+        checks="\n".join(checks),
+    )
+
+
+def _facts(interface: Interface) -> list[str]:
+    card = interface.bundle.card
+    derived = [f"{name} = {text}" for name, text in interface.derived.items()]
     facts = [
         f"inline constexpr const char* run_id = {cpp.string(card.run_id or '')};",
         f"inline constexpr const char* unit = {cpp.string(card.dataset.unit)};",
-        cpp.flag("needs_doubles", card.needs_doubles),
-        cpp.strings("feature_names", card.features),
+        cpp.flag("needs_doubles", interface.needs_doubles),
+        cpp.strings("feature_names", interface.names),
         cpp.strings("derived_features", derived),
         cpp.strings("class_names", card.classes),
         cpp.strings("output_names", card.output_names),
+        cpp.strings("category_names", list(card.context.categories)),
+        f"inline constexpr int n_folds = {card.context.folds or 1};",
+        f"inline constexpr const char* fold_formula = {cpp.string(card.context.fold_of or '')};",
     ]
     if card.sets:
         facts.append(cpp.strings("list_names", list_names(card.sets)))
         facts.append(cpp.std_array("std::size_t", "set_widths", [*map(len, card.sets.values())]))
     if card.working_point is not None:
         facts.append(f"// Keeps {card.signal_efficiency:.0%} of the validation signal.")
-        number = "double" if card.output.needs_doubles else "float"
-        facts.append(f"inline constexpr {number} working_point = {_cut(bundle)};")
+        number = "double" if interface.gives_doubles else "float"
+        facts.append(f"inline constexpr {number} working_point = {_cut(interface)};")
     return facts
 
 
@@ -154,7 +212,11 @@ def _head(name: str, head: Head, width: int) -> str:
         cpp.array("double", "shifts", np.array(output.shifts or [0.0])),
     ]
     return _frame("head.hpp").substitute(
-        name=name, n_outputs=width, constants="\n".join(constants), forward=head.predictor.cpp()
+        name=name,
+        n_outputs=width,
+        constants="\n".join(constants),
+        flattening=head.flattening.cpp() if head.flattening else NOT_FLATTENED,
+        forward=head.predictor.cpp(),
     )
 
 
@@ -162,10 +224,10 @@ def _frame(name: str) -> Template:
     return cpp.template("recolab.codegen", f"templates/{name}")
 
 
-def _cut(bundle: Bundle) -> str:
+def _cut(interface: Interface) -> str:
     """Just below the working point, so that the scores which lie on it pass in any precision."""
-    cut = bundle.working_point or 0.0
-    if bundle.card.output.needs_doubles:
+    cut = interface.bundle.working_point or 0.0
+    if interface.gives_doubles:
         return repr(cut)
     return cpp.number(
         float(np.nextafter(np.float32(cut), -np.inf) if float(np.float32(cut)) > cut else cut)

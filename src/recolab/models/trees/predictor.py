@@ -1,5 +1,6 @@
 """A forest as plain arrays, and the kernel that walks it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,7 +10,7 @@ from numba import njit
 
 from recolab.codegen import cpp
 from recolab.data.inputs import Inputs
-from recolab.models.predictor import Predictor
+from recolab.models.predictor import Predictor, arrays_of
 from recolab.runtime.errors import InputError
 from recolab.runtime.kernels import kernel
 from recolab.runtime.threads import map_ranges
@@ -37,6 +38,21 @@ class Forest(Predictor):
     roots: np.ndarray
     output: np.ndarray  # which output each tree adds to
     bias: np.ndarray
+
+    @classmethod
+    def mean_of(cls, forests: Sequence[Forest]) -> Forest:
+        starts, count = np.cumsum([0, *(len(one.left) for one in forests[:-1])]), len(forests)
+        parts = [
+            arrays_of(one)
+            | {
+                "threshold": np.where(one.left < 0, one.threshold / count, one.threshold),
+                "left": np.where(one.left < 0, -1, one.left + start),
+                "roots": one.roots + start,
+            }
+            for one, start in zip(forests, starts.tolist(), strict=True)
+        ]
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return cls(**joined | {"bias": np.mean([one.bias for one in forests], axis=0)})
 
     def check(self, n_inputs: int) -> None:
         """The kernel checks no bounds, so a damaged bundle must stop here."""

@@ -1,0 +1,1 @@
+"""Making a classifier's efficiency the same at every mass, or in up to three variables."""
