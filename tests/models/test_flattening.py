@@ -121,3 +121,22 @@ def test_it_is_stored_and_exported(here, variables):
 def test_what_cannot_be_flat_is_named(here, overrides, message):
     with pytest.raises(InputError, match=message):
         bundle_for(toy(), *overrides, *FEW_TREES)
+
+
+def test_the_mass_is_hidden_in_any_unit(here):
+    derived = ["dataset.derived.gev=energy / 1000", "dataset.derived.squared=energy^2"]
+    named = ["features.columns=[energy,squared,width]", "target.flat_in=gev"]
+    assert bundle_for(toy(), *CLASSIFICATION, *FEW_TREES, *derived, *named).features == ["width"]
+
+
+def test_a_few_heavy_rows_leave_it_flat(here):
+    weight = np.random.default_rng(0).choice([0.01, 1, 30], 30_000, p=[0.6, 0.35, 0.05])
+    frame, new = (
+        resonance(30_000, 0).with_columns(w=weight),
+        resonance(100_000, 1).filter(kind="hadron"),
+    )
+    scores = bundle_for(frame, *CLASSIFICATION, "dataset.weight=w", "target.flat_in=mass").predict(
+        new
+    )
+    low, high = (np.mean(scores[rows] > 0.8) for rows in (new["mass"] < 4, new["mass"] > 7))
+    assert 0.67 < high / low < 1.5

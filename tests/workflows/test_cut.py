@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.stats import norm
+from toys import compared
 
 import recolab
 from recolab.config.schema import Yields
@@ -94,15 +95,26 @@ def test_no_cut_rests_on_a_few_rows_however_light_the_others_are(project, cli):
     asked = "cut", run.run_id, "--signal-yield", 10, "--background-yield", 1e6
     printed = cli(*asked, "--json")
     passing = run.predictions("val").filter(pl.col("prediction") >= json.loads(printed.out)["cut"])
-    assert (passing["weight"] == 1000).sum() >= 10 and "under 10 background rows" in printed.err
+    assert (passing["weight"] == 1000).sum() >= 9 and "10 background rows allow" in printed.err
     assert "out of reach" in cli(*asked, "--purity", 0.9, status=2).err
-    assert "out of reach" in cli(*asked, "--efficiency", 0.1, status=2).err
+    assert "is uncertain" in cli(*asked, "--efficiency", 0.1).err
 
     cli("export", run.run_id, "folder")
     assert "need a labelled file" in cli("cut", "folder", *asked[2:], status=2).err
     two_gaussians(2000, seed=1).with_columns(w=1.0).write_parquet("new.parquet")
     found = json.loads(cli("cut", "folder", "new.parquet", *asked[2:], "--json").out)
     assert found["chosen_on"] + found["reported_on"] == 2000
+
+
+def test_a_better_model_is_not_punished_for_giving_all_background_one_score(project, cli):
+    two_gaussians(8000, distance=12).write_parquet("two.parquet")
+    trees = recolab.train(
+        *SCORE[:3], "features.columns=x", "model.n_estimators=5", "yields.signal=100"
+    )
+    assert trees.metrics["test/significance"] > 15 and trees.bundle.card.best_cut > 0.4
+    recolab.train(*SCORE, "yields.signal=200")
+    groups = {run["data"] for run in compared(cli, "--metric", "significance")}
+    assert len(groups) == 2 and len({run["data"] for run in compared(cli)}) == 1
 
 
 def test_searches_and_gates_take_the_significance(project, cli):

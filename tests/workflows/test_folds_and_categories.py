@@ -66,7 +66,7 @@ def test_no_label_of_a_fold_reaches_its_model_even_through_stopping_or_flattenin
     "overrides, message",
     [
         (["dataset.event_id=[]"], "has no event id"),
-        (["cv.fold_of=event % 4"], "0 to 2. From 'event % 4', 750 rows get none"),
+        (["cv.fold_of=event % 4"], "0 to 2. From 'event % 4', 750 rows get another"),
         (["cv.fold_of=event % 2"], "no row gets 2"),
         (["cv.fold_of=evnt % 3"], "evnt"),
         (
@@ -81,7 +81,7 @@ def test_no_label_of_a_fold_reaches_its_model_even_through_stopping_or_flattenin
             ["dataset.categories.a=radius < 2", "dataset.categories.b=radius > 2"],
             "'b' has 0 training rows",
         ),
-        (["dataset.categories.a=kind == 'photon'"], "one class only"),
+        (["dataset.categories.a=kind == 'photon'"], "uses the target"),
     ],
 )
 def test_what_cannot_work_is_named(here, overrides, message):
@@ -173,19 +173,23 @@ def test_all_together_from_the_run_to_every_way_of_using_it(project, cli):
 
 @needs_compiler
 def test_exports_choose_categories_as_python_does(here):
-    frame = toy().with_columns(
-        region=pl.when(pl.col("energy") > 8).then(pl.lit("far")).otherwise(pl.lit("near")),
-        layer=pl.when(pl.col("noise") < 1).then(pl.col("event") % 4),
+    frame = (
+        toy()
+        .with_columns(beam=toy(seed=1)["energy"])
+        .with_columns(
+            region=pl.when(pl.col("beam") > 8).then(pl.lit("far")).otherwise(pl.lit("near")),
+            layer=pl.when(pl.col("noise") < 1).then(pl.col("event") % 4),
+        )
     )
     categories = {
-        "plain": "!(abs(width - 1) / 2 > 0.3 || layer in (0, 1)) && energy between 1 and 8",
-        "either": "(layer == 0 || -width >= 0.7) && !(energy > 8)",
+        "plain": "!(abs(width - 1) / 2 > 0.3 || layer in (0, 1)) && beam between 1 and 8",
+        "either": "(layer == 0 || -width >= 0.7) && !(beam > 8)",
         "text": "region == 'far'",
     }
     settings = [f"dataset.categories.{name}={text}" for name, text in categories.items()]
     bundle = bundle_for(frame, *REGRESSION, *FEW_TREES, "target.uncertainty=true", *settings)
     interface = Interface(bundle)
-    assert interface.names[3:] == ["width", "layer", "energy", "in category text"]
+    assert interface.names[3:] == ["width", "layer", "beam", "in category text"]
     assert interface.derived == {"in category text": "region == 'far'"}
     features = frame.with_columns((pl.col("region") == "far").alias("in category text"))
     given = Given(features[interface.names].cast(pl.Float64).to_numpy())
@@ -214,3 +218,18 @@ def test_hits_and_objects_take_folds_too(here):
     predicted = bundle_for(jet_events(), *jets, *FEW_TREES, *DEPLOYED).predict(jet_events())
     is_soft = np.concatenate(jet_events()["Jet_pt"].to_list()) <= 10
     np.testing.assert_array_equal(np.isnan(np.concatenate(predicted)), is_soft)
+
+
+@needs_compiler
+def test_cpp_finds_the_fold_of_a_value_that_is_not_whole(here):
+    frame = toy().with_columns(beam=pl.col("event") % 60 / 4)
+    bundle = bundle_for(frame, *CLASSIFICATION, *FEW_TREES, *DEPLOYED, "dataset.split_by=beam")
+    (here / "out.hpp").write_text(to_header(bundle, "out"))
+    (here / "main.cpp").write_text(
+        """#include "out.hpp"
+        #include <cstdio>
+        int main() { for (int n = 0; n < 60; ++n) std::printf("%d", out::fold_of(n / 4.0f)); }"""
+    )
+    subprocess.run(["c++", "-std=c++17", "main.cpp"], check=True)
+    folds = bundle.read(frame[:60], "the frame")[0].context["fold"]
+    assert subprocess.check_output(["./a.out"], text=True) == "".join(map(str, folds))

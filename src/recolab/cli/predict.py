@@ -37,7 +37,11 @@ def predict(
     ):
         counts = predict_files(bundle, paths, output, reading, kept, column, backend, shard_size)
     causes = {"are in no category": counts.outside}
-    causes["lack an input that the model needs"] = counts.lost - counts.outside
+    causes[
+        "lack an input or an id that the model needs"
+        if bundle.card.context.folds
+        else "lack an input that the model needs"
+    ] = counts.lost - counts.outside
     lost = "".join(f"; {count:,} {cause} and are NaN" for cause, count in causes.items() if count)
     objects = f" with {counts.objects:,} objects" if bundle.card.dataset.per_object else ""
     print(f"Wrote {counts.rows:,} rows{objects} to {output}{lost}")

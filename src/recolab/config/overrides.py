@@ -39,6 +39,8 @@ def for_hydra(override: str, groups: Collection[str], multirun: bool) -> str:
     name = key.lstrip("+")
     if name in groups or "/" in name:
         return override
+    for part in re.findall(r"\.(\d+[^\W\d]\w*)", name):
+        raise InputError(f"In {name}, the name {part!r} must start with a letter.")
     if name == "features.sets" and value[:1] == "[":
         raise InputError(f"A set needs a name, as in features.sets.hits={value}.")
     if SET_KEY.fullmatch(name):

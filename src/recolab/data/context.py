@@ -30,11 +30,6 @@ class Context(Settings):
         return [*filter(None, [self.fold_of]), *self.categories.values(), *self.flat_in]
 
     @property
-    def hidden(self) -> list[str]:
-        """No inputs. Given the mass, a model carves the peak more sharply than a table can undo."""
-        return self.flat_in if self.flat_for == "background" else []
-
-    @property
     def n_categories(self) -> int:
         return len(self.categories) or 1
 

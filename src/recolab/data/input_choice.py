@@ -7,6 +7,7 @@ import polars as pl
 
 from recolab.data.context import Context
 from recolab.data.dataset import Detector, as_list
+from recolab.data.formulas.scope import Scope
 from recolab.data.inputs import SetColumns, list_names, summary_names
 from recolab.data.sample_files import SampleFile
 from recolab.io.column_names import matches, role_by_name
@@ -28,6 +29,10 @@ def choose_inputs(
     dataset = files[0].dataset
     for target in set(dataset.targets) & set(columns):
         raise InputError(f"The target {target!r} is also among features.columns.")
+    learnt = set(files[0].scope.sources(n for n in dataset.targets if n in files[0].scope))
+    for text in context.formulas:
+        if learnt and learnt <= set(files[0].scope.sources([text])):
+            raise InputError(f"{text!r} uses the target, which a prediction must do without.")
     for name, count in Counter(columns).items():
         if count > 1:
             raise InputError(f"features.columns lists {name!r} twice.")
@@ -35,14 +40,15 @@ def choose_inputs(
         if count > 1:
             raise InputError(f"features.sets lists {name!r} twice. Derive it under another name.")
     in_sets = [*lists, *files[0].scope.sources(lists)]
-    candidates = columns or _safe_columns(files, keep, in_sets, context)
+    hidden = _hidden(files[0].scope, context)
+    candidates = columns or _safe_columns(files, keep, in_sets, context.fold_of, hidden)
     known = {*candidates, *dataset.derived, *(n for file in files for n in file.source.schema)}
     for key, patterns in ("exclude", exclude), ("keep", keep):
         for pattern in patterns:
             if not any(matches(name, [pattern]) for name in known):
                 raise unknown("column", pattern, known, f"the data, for features.{key}")
     chosen = [name for name in candidates if not matches(name, exclude)]
-    for name in [name for name in context.hidden if name in chosen]:
+    for name in [name for name in chosen if name in hidden]:
         note(f"{name} is no input, although it is named: the background must be flat in it.")
         chosen.remove(name)
     if not (chosen or sets):
@@ -60,8 +66,16 @@ def choose_inputs(
     return chosen
 
 
+def _hidden(scope: Scope, context: Context) -> list[str]:
+    """Given the mass, in any unit, a model carves the peak more sharply than can be undone."""
+    names = context.flat_in if context.flat_for == "background" else []
+    single = [sources for name in names if len(sources := scope.sources([name])) == 1]
+    alike = [name for name in scope.derived if single and scope.sources([name]) in single]
+    return [*names, *(name for (name,) in single), *alike]
+
+
 def input_sources(file: SampleFile, inputs: list[str], context: Context) -> dict[str, str]:
-    """The file's columns that a model needs, each as number, long, list, lists or text."""
+    """The file's columns that a model needs, each as number, flag, long, list, lists or text."""
 
     def kind(name: str) -> str:
         dtype = file.scope.schema[name]
@@ -69,10 +83,9 @@ def input_sources(file: SampleFile, inputs: list[str], context: Context) -> dict
             file.source.read([name], 1000)[name]
         ):
             return "long"
-        is_number = dtype.is_numeric() or dtype == pl.Boolean
         if dtype.is_nested():
             return "lists" if getattr(dtype, "inner", pl.Null).is_nested() else "list"
-        return "number" if is_number else "text"
+        return "number" if dtype.is_numeric() else "flag" if dtype == pl.Boolean else "text"
 
     return {name: kind(name) for name in file.scope.sources([*inputs, *context.formulas])}
 
@@ -82,13 +95,17 @@ def _exceeds_doubles(column: pl.Series) -> bool:
 
 
 def _safe_columns(
-    files: list[SampleFile], keep: list[str], in_sets: list[str], context: Context
+    files: list[SampleFile],
+    keep: list[str],
+    in_sets: list[str],
+    fold_of: str | None,
+    hidden: list[str],
 ) -> list[str]:
     chosen: dict[str, None] = {}
     left_out: dict[str, str] = {}
     unsuited = dict.fromkeys(_in_differing_cuts(files), "in a sample's cut")
-    unsuited |= dict.fromkeys(files[0].scope.sources(as_list(context.fold_of)), "in cv.fold_of")
-    unsuited |= dict.fromkeys(context.hidden, "flat_in")
+    unsuited |= dict.fromkeys(files[0].scope.sources(as_list(fold_of)), "in cv.fold_of")
+    unsuited |= dict.fromkeys(hidden, "flat_in")
     for file in files:
         scope, roles = file.scope, _roles(file, keep, unsuited)
         for name in dict.fromkeys([*scope.schema, *scope.derived]):

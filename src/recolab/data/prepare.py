@@ -61,6 +61,9 @@ def prepare(
     loaded = load(files, features, sets, context, blocks)
     cutflow, keys = loaded.rest.cutflow(), loaded.rest.keys()
     split, labels = keys["split"].to_numpy(), keys["target"].alias(dataset.first_target)
+    left = {files[number].sample.label for number in keys["file"].unique()}
+    for label in {file.sample.label for file in files} - left if len(left) == 1 else ():
+        raise InputError(f"No row of the sample {label!r} passes the cuts.")
     _check_sizes(split, keys["event"].to_numpy())
     classes = []
     if task == "classification":
@@ -136,7 +139,11 @@ def _check_context(table: Table) -> None:
         return
     strays, *counts = np.bincount(values["fold"] - NONE, minlength=1 + context.folds)
     if strays or not min(counts):
-        fault = f"{strays:,} rows get none" if strays else f"no row gets {np.argmin(counts)}"
+        fault = (
+            f"{strays:,} rows get another or none, as a negative id does"
+            if strays
+            else f"no row gets {np.argmin(counts)}"
+        )
         raise InputError(
             f"With cv.folds={context.folds}, cv.fold_of must give the numbers 0 to "
             f"{context.folds - 1}. From {context.fold_of!r}, {fault}."
@@ -221,4 +228,11 @@ def _check_sizes(split: np.ndarray, events: np.ndarray) -> None:
 def _check_splits(table: Table) -> None:
     for split in splits.SPLITS:
         rows = table.rows(split)
+        for index, name in enumerate(table.classes):
+            if not (table.target[rows] == index).any():
+                events = table.event[table.target == index]
+                raise InputError(
+                    f"The class {name!r} has no row in the {split} split. Its {len(events):,} rows "
+                    f"belong to {len(np.unique(events)):,} events. Give more, or check their ids."
+                )
         check_weights(table.target[rows], table.weight[rows], table.classes, f"the {split} split")

@@ -41,7 +41,7 @@ class Seen:
 
     def splits_in_other_folds(self, inputs: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Only a row that has changed its fold, as with a new event number, counts as seen."""
-        found = self._by_inputs(keys := input_keys(inputs))
+        found = np.where(folds < 0, TEST, self._by_inputs(keys := input_keys(inputs)))
         rows = np.flatnonzero(found != TEST)
         found[rows[_nearest(self.by_fold, mix(folds[rows], keys[rows]), 0, 0)[1]]] = TEST
         return found

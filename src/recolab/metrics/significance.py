@@ -108,6 +108,16 @@ class Scan:
     def is_solid(self) -> np.ndarray:
         return self.background.rows >= MIN_BACKGROUND_ROWS
 
+    @property
+    def is_allowed(self) -> np.ndarray:
+        """Also one step tighter: trees may give nearly all background the very same score."""
+        return self.is_solid | np.r_[self.is_solid[1:], False]
+
+    def cautious(self, name: str) -> np.ndarray:
+        """For choosing: with no less background than a solid cut keeps, and -inf if not allowed."""
+        background = self.background.share.clip(MIN_BACKGROUND_ROWS * self.background.one_row)
+        return np.where(self.is_allowed, self._figure(name, self.signal.share, background), -np.inf)
+
     def positions(self, cuts: np.ndarray | float) -> np.ndarray:
         return np.searchsorted(-self.cuts, -np.asarray(cuts), side="right") - 1
 
@@ -115,12 +125,11 @@ class Scan:
         return self._figure(name, self.signal.share[at], self.background.share[at])
 
     def best(self, name: str) -> int | None:
-        values = np.where(self.is_solid, self.values(name), -np.inf)
-        return int(values.argmax()) if self.is_solid.any() else None
+        return int(self.cautious(name).argmax()) if self.is_solid.any() else None
 
     def cut_at(self, position: int) -> float:
         """With few digits, and clear of the scores on either side of it."""
-        high = self.cuts[position]
+        high = self.cuts[position := max(position, 1)]
         low = self.cuts[position + 1] if position + 1 < len(self.cuts) else high - abs(high) - 1e-3
         middle, quarter = float(high + low) / 2, float(high - low) / 4
         short = (float(f"{middle:.{digits}g}") for digits in range(1, 18))

@@ -83,20 +83,32 @@ def flattened(head: Head, problem: Problem) -> Head:
     is_usable = np.isfinite(variables).all(axis=1) & (
         table.target == (context.flat_for == "signal")
     )
-    for rows in problem.train.index, problem.holdout.index:
-        rows = rows[is_usable[rows]]
+    for part in problem.train, problem.holdout:
+        rows = part.index[is_usable[part.index]]
         rows = rows[:: 1 + len(rows) // FLATTENING_ROWS]
         scores = score(table.inputs_of(rows))[:, 0]
         rows, scores = rows[np.isfinite(scores)], scores[np.isfinite(scores)]
-        weight = table.weight[rows]
+        weight = _tamed(table.weight[rows]) if part is problem.train else table.weight[rows]
         if not (weight.sum() > 0 and effective_count(weight) >= MIN_FLATTENING_ROWS):
+            names = [
+                n for n, own in table.by_category(problem.train.index).items() if n and len(own)
+            ]
+            whose = f"The category {names[0]!r}" if names else "One"
             raise InputError(
                 f"target.flat_in needs {MIN_FLATTENING_ROWS} {context.flat_for} rows with "
                 f"{' and '.join(context.flat_in)}, or weights worth as many, to validate each "
-                f"model. One has {len(rows):,}."
+                f"model. {whose} has {len(rows):,}."
             )
         samples.append(Scored(scores, variables[rows], weight))
     return score._replace(flattening=fit_flattening(samples))
+
+
+def _tamed(weight: np.ndarray) -> np.ndarray:
+    """A model learns its few heaviest rows by heart, so their scores mislead."""
+    if not len(sizes := np.abs(weight)):
+        return weight
+    most = max(sizes.mean(), np.quantile(sizes, 0.9))
+    return weight.clip(-most, most)
 
 
 def _check(fitted: Fitted, inputs: Inputs) -> None:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from recolab.metrics import diagnostics
 from recolab.metrics.predictions import Predictions
+from recolab.metrics.question import Question
 from recolab.metrics.sculpting import background_in
 from recolab.plots.canvas import canvas, grid, mark_bins, plain
 from recolab.plots.histograms import bin_edges, density
@@ -82,11 +83,11 @@ def _score_axis(axes: Axes, steps: np.ndarray) -> None:
     axes.set_xlim(steps[0], steps[-1])
 
 
-def cut_scan(scan: pl.DataFrame, working_point: float | None) -> Figure:
+def cut_scan(scan: pl.DataFrame, question: Question) -> Figure:
     figure, (top, bottom) = canvas(ratio=True)
     for name in ("signal", "background"):
         top.plot(scan["cut"], scan[name], label=name)
-    if working_point is not None:
+    if (working_point := question.working_point) is not None:
         top.axvline(
             working_point, color="grey", linestyle=":", label=f"working point {working_point:.3g}"
         )
@@ -94,6 +95,8 @@ def cut_scan(scan: pl.DataFrame, working_point: float | None) -> Figure:
     top.legend()
     bottom.plot(scan["cut"], scan["significance"], color="C2", label="S / √(S + B)")
     bottom.plot(scan["cut"], scan["asimov"], color="C3", label="Asimov")
+    if (best := question.best_cut) is not None:
+        bottom.axvline(best, color="C3", linestyle=":", label=f"best cut {best:.3g}")
     bottom.set(xlabel="cut on the score", ylabel="significance")
     bottom.legend(fontsize=8)
     _score_axis(bottom, scan["cut"].to_numpy())
@@ -134,7 +137,8 @@ def sculpting(judged: Predictions, column: str) -> Figure | None:
     top.set_ylabel("share of the background")
     top.legend()
     bottom.axhline(1, color="grey", linewidth=0.5)
-    bottom.set(xlabel=plain(column), ylabel="after / before")
+    low, high = bottom.get_ylim()
+    bottom.set(xlabel=plain(column), ylabel="after / before", ylim=(max(low, 0), min(high, 10)))
     return figure
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from recolab.data.table import Table
 from recolab.plots.canvas import canvas, grid, plain
@@ -30,4 +31,7 @@ def factors(values: np.ndarray) -> Figure:
     edges = np.geomspace(0.9 * values.min(), 1.1 * values.max(), 60)
     axes.stairs(np.histogram(values, edges)[0], edges, fill=True)
     axes.set(xlabel="reweight", ylabel="rows of the simulation", xscale="log", yscale="log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=5))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params("x", which="minor", labelbottom=False)
     return figure

@@ -147,7 +147,7 @@ class Classification(Task):
         }
         if self.has_signal:
             tables["cut_scan"] = diagnostics.cut_scan(validation, self.question.yields)
-            figures["cut_scan"] = plots.cut_scan(tables["cut_scan"], self.question.working_point)
+            figures["cut_scan"] = plots.cut_scan(tables["cut_scan"], self.question)
         return report | Report(tables=tables, figures=figures)
 
     def _efficiencies(self, judged: Predictions, inside: np.ndarray) -> Figures:

@@ -106,7 +106,7 @@ def rank(runs: Sequence[Run], metric: str | None = None, sign: int | None = None
     `sign` is 1 where a lower value is better and -1 where a higher one is.
     """
     if not runs:
-        raise InputError("The store has no runs to compare.")
+        raise InputError("The store has no trained models to compare.")
     known = {
         name for run in runs for name in run.metrics if not name.endswith(("_error", "_curve"))
     }
@@ -118,6 +118,8 @@ def rank(runs: Sequence[Run], metric: str | None = None, sign: int | None = None
     by_data: dict[str, list[Run]] = {}
     for run in runs:
         data = _data(run, split)
+        if metric and metric.endswith("/significance"):  # which follows the yields
+            data = digest(data, sorted(p for p in run.params.items() if p[0].startswith("yields.")))
         while data in by_data and not same_rows(run, by_data[data][0], split):
             data = digest(data)
         by_data.setdefault(data, []).append(run)

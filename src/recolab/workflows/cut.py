@@ -64,10 +64,10 @@ def choose_cut(choosing: Predictions, reporting: Predictions, yields: Yields, ai
 def highest(figure: str) -> Aim:
     def aim(scan: Scan) -> int:
         best = scan.best(figure) or 0
-        if scan.values(figure).argmax() != best:
+        if scan.values(figure).argmax() != best or not scan.is_solid[best]:
             note(
-                f"A tighter cut looks better, but would rest on under {MIN_BACKGROUND_ROWS} "
-                "background rows. More of them may give a better one."
+                f"The cut is as tight as {MIN_BACKGROUND_ROWS} background rows allow. "
+                "More of them may give a better one."
             )
         return best
 
@@ -78,9 +78,7 @@ def with_efficiency(wanted: float) -> Aim:
     def aim(scan: Scan) -> int:
         position = int(np.argmax(scan.signal.share >= wanted - 1e-12))
         if not scan.is_solid[position]:
-            raise _too_tight(
-                f"An efficiency of {wanted:g}", "lowest", scan.signal.share[scan.is_solid].min()
-            )
+            note(f"Under {MIN_BACKGROUND_ROWS} background rows pass, so their share is uncertain.")
         return position
 
     return aim
@@ -90,19 +88,14 @@ def with_purity(wanted: float) -> Aim:
     """The loosest cut that reaches it."""
 
     def aim(scan: Scan) -> int:
-        purity = np.where(scan.is_solid, scan.values("purity"), 0)
-        if purity.max() < wanted:
-            raise _too_tight(f"A purity of {wanted:g}", "highest", purity.max())
+        if (purity := scan.cautious("purity")).max() < wanted:
+            raise InputError(
+                f"A purity of {wanted:g} is out of reach for cuts that rest on "
+                f"{MIN_BACKGROUND_ROWS} background rows or more. The highest is {purity.max():.4g}."
+            )
         return int(np.flatnonzero(purity >= wanted)[-1])
 
     return aim
-
-
-def _too_tight(wish: str, end: str, limit: float) -> InputError:
-    return InputError(
-        f"{wish} is out of reach for cuts that rest on {MIN_BACKGROUND_ROWS} background rows or "
-        f"more. The {end} is {limit:.4g}."
-    )
 
 
 def _of_two_classes(judged: Predictions) -> Predictions:

@@ -156,7 +156,12 @@ def _judged(
             raise InputError(
                 f"{labels.name!r} has more than two classes; name the signal in --signal."
             )
-        keys = keys.with_columns(target=class_indices(labels, card.classes, dataset))
+        # A model from a signal and a background sample may meet a column of 0 and 1.
+        is_coded = (
+            len(card.classes) == 2 and set(labels.unique()) == {"0", "1"} and dataset.signal is None
+        )
+        classes = ["0", "1"] if is_coded and card.classes[1] != "0" else card.classes
+        keys = keys.with_columns(target=class_indices(labels, classes, dataset))
     elif not card.features and set(keys["target"].unique()) in ({0, 1}, {-1, 1}):
         raise InputError(f"{dataset.target!r} looks like a class label. Add --signal 1.")
     elif keys["target"].n_unique() > 1:

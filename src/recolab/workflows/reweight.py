@@ -24,7 +24,7 @@ from recolab.runtime.settings import checked
 from recolab.tracking.outbox import post
 from recolab.tracking.provenance import describe_reweighting, environment
 from recolab.tracking.upload import run_id
-from recolab.workflows.predict import Reading, predict_files
+from recolab.workflows.predict import Counts, Reading, predict_files
 
 PLOTTED_COLUMNS = 20
 
@@ -32,7 +32,7 @@ PLOTTED_COLUMNS = 20
 @dataclass(frozen=True)
 class Reweighted:
     run_id: str
-    rows: int
+    counts: Counts
     report: Report
 
 
@@ -46,14 +46,14 @@ def reweight(
     keep: Sequence[str] | None = None,
     name: str = reweighting.COLUMN,
     decimal: str | None = None,
+    event_id: Sequence[str] | None = None,
 ) -> Reweighted:
     """`columns` are names or patterns. Rows that fail the simulation's cuts get a weight too."""
     started, labels = time.time(), {"simulation": simulation, "data": data}
     check_format(output)
     samples = [sample.model_copy(update={"label": label}) for label, sample in labels.items()]
-    dataset = checked(
-        Dataset, {"samples": samples, "decimal": decimal, "signal": "data", "balance": True}
-    )
+    given = {"samples": samples, "decimal": decimal, "event_id": event_id}
+    dataset = checked(Dataset, given | {"signal": "data", "balance": True})
     files = [f for f in open_sample_files(dataset, columns) if f.sample.label == "simulation"]
     features = _matching(columns, files, name if keep is None or name in keep else None)
     table = prepare(dataset, features, [])
@@ -67,7 +67,7 @@ def reweight(
     )
     record = describe_reweighting(table, report, cap, started)
     post(record, report, {"environment.json": environment()}, bundle=found.bundle)
-    return Reweighted(run_id(record.key), counts.rows, report)
+    return Reweighted(run_id(record.key), counts, report)
 
 
 def _matching(patterns: Sequence[str], files: list[SampleFile], new: str | None) -> list[str]:

@@ -167,7 +167,6 @@ def _fold_of(interface: Interface) -> str:
         names=cpp.strings("id_names", names),
         types=", ".join(f"class Id{n}" for n in numbers),
         parameters=", ".join(f"Id{n} id{n}" for n in numbers),
-        are_integers=" && ".join(f"std::is_integral_v<Id{n}>" for n in numbers),
         formula=formula,
         checks="\n".join(checks),
     )
