@@ -61,6 +61,7 @@ def theirs(seed):
     known, test = (
         table.frame(r)[table.features].to_pandas() for r in (table.known, table.rows("test"))
     )
+    np.random.seed(seed)
     model = UGradientBoostingClassifier(KnnFlatnessLossFunction(VARIABLES, uniform_label=1))
     return model.fit(known, table.target[table.known].astype(int)).predict_proba(test)[:, 1]
 
@@ -70,8 +71,8 @@ def flatness():
     methods = {
         "bdt": ours(),
         "bdt, flat": ours(*FLAT),
-        "bdt of depth 4, flat": ours(*FLAT, "model.max_depth=4"),
         "mlp, flat": ours(*FLAT, "model=mlp"),
+        "mlp for 30 epochs, flat": ours(*FLAT, "model=mlp", "model.epochs=30"),
     }
     for name, method in (methods | {"hep_ml's UGradientBoosting": theirs}).items():
         found = []

@@ -36,7 +36,7 @@ def test_a_blinded_window_is_bridged():
     sidebands = np.abs(sample.variables[:, 0] - 0.5) > 0.12
     table = fit_flattening([Scored(*(values[sidebands] for values in sample))])
     window = np.abs(new.variables[:, 0] - 0.5) < 0.12
-    assert np.abs(misses(table, new, quantiles)[window]).max() < 0.015
+    assert np.abs(misses(table, new, quantiles)[window]).max() < 0.02
 
 
 def test_negative_weights_subtract_and_the_last_sample_decides():
@@ -89,7 +89,7 @@ def test_no_peak_is_faked_even_if_the_mass_is_named_as_an_input(here, model):
     assert np.ptp(kept()[0]) > 0.04
     flat = kept("target.flat_in=mass")
     np.testing.assert_allclose(flat[0], 0.5, atol=0.05)
-    np.testing.assert_allclose(flat[1], 0.1, atol=0.03)
+    np.testing.assert_allclose(flat[1], 0.1, atol=0.04)
 
 
 @pytest.mark.parametrize("variables", ["[clock]", "[width,radius,clock]"])

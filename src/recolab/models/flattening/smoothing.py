@@ -4,13 +4,14 @@ from functools import reduce
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.special import softmax
 
 from recolab.metrics.roc import effective_count
 
 NODES = {1: 48, 2: 24, 3: 9}
 STRAYS = 0.001
-# What a function's size and its first three derivatives cost, over the whole range.
-COSTS = (1.0, 1.0, 1.0, 0.1)
+# The costs of a function's size and first three derivatives. It may bend in a fifth of the range.
+COSTS = np.array([1, 3, 3, 1]) * 0.2 ** np.arange(0, 8, 2)
 PRIOR_VARIANCES = np.geomspace(1e-6, 1e6, 49)
 
 
@@ -37,7 +38,7 @@ def spaced_nodes(values: np.ndarray, count: int) -> np.ndarray:
 
 
 class Smoother:
-    """A penalised spline through the rows, as stiff as makes their values likeliest.
+    """A penalised spline through the rows, averaged over how stiff it may be.
 
     Where there is no row it bends as little as it can, which bridges a gap.
     """
@@ -63,7 +64,9 @@ class Smoother:
         sums = self.modes.T @ (self.design.T @ (self.weight * values))
         precisions = self.counts + 1 / PRIOR_VARIANCES[:, None]
         evidence = sums**2 / precisions - np.log(precisions * PRIOR_VARIANCES[:, None])
-        return self.modes @ (sums / precisions[evidence.sum(axis=1).argmax()])
+        # The likeliest alone would wipe out a faint bend, and a faint bend can pass for a peak.
+        chances = softmax((evidence.sum(axis=1) + np.log(PRIOR_VARIANCES)) / 2)
+        return self.modes @ (chances @ (sums / precisions))
 
 
 def _roughness(count: int, size: int) -> np.ndarray:
