@@ -35,7 +35,7 @@ LIST_TYPES = {"list": pl.List(pl.Float64), "lists": pl.List(pl.List(pl.Float64))
 class Head(NamedTuple):
     """What gives one target, one target's error, or the classes' probabilities.
 
-    With a `flattening`, the output is a score, whose rank that turns into the prediction.
+    With a `flattening`, the output is a score, and the prediction is its local rank.
     """
 
     predictor: Predictor
