@@ -26,8 +26,6 @@ else
   echo "hep_ml or the reference tables were not found, so the comparison with it is left out."
 fi
 if command -v "${RECOLAB_ROOT:-root}" >/dev/null; then
-  run gluex_tmva.py --timing
-  run gluex_defaults.py
   if [ -n "${RECOLAB_REFERENCE_DATA:-}" ]; then run against_tmva.py; fi
 else
   echo "ROOT was not found, so the comparisons with TMVA are left out."

@@ -1,193 +1,199 @@
-"""The `gluex` recipe against TMVA, out of fold over all ω events and on the mixed events.
+"""The GlueX recipes against TMVA, trained on the package's ω events and judged on new ones.
 
-    python benchmarks/gluex_tmva.py             about 15 minutes; needs ROOT (see tmva.py)
-    python benchmarks/gluex_tmva.py --timing    one fold, training times only; about 2 minutes
+    recolab simulate gluex new.parquet --events 30000 --seed 3     15 minutes; needs Geant4
+    python benchmarks/gluex_tmva.py new.parquet                    8 minutes; needs ROOT (tmva.py)
 
-TMVA learns from all events outside a fold. Our models set a tenth of those aside, to stop on.
-Each mixed event is scored by the model of one fold, so nothing gains from averaging.
+TMVA learns from the training and the validation events. Our models stop on the latter.
 """
 
-import argparse
 import os
-import pickle
+import sys
 import tempfile
 from itertools import pairwise
-from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"  # as TMVA has
 
 import numpy as np
 import polars as pl
 import tmva
+from timing import header, row
 
 from recolab.config.composer import Composer
-from recolab.data.prepare import prepare
-from recolab.data.splits import uniform
+from recolab.data.production import feature_table
+from recolab.detectors.gluex import GlueX
 from recolab.detectors.gluex.detector import SAMPLE
-from recolab.detectors.gluex.variables import EIGHT
-from recolab.metrics.bootstrap import paired_difference
-from recolab.metrics.roc import Ranking, binomial_error, roc
-from recolab.models.fitting import Fold, fit
-from recolab.runtime.files import digest
+from recolab.detectors.gluex.jagged import pairs_within
+from recolab.detectors.gluex.study.peak import fit_peak
+from recolab.detectors.gluex.study.pi0 import PEAK_WIDTHS, WINDOW, pair_masses
+from recolab.metrics.cells import IN_CELLS
+from recolab.metrics.metric import Metric, measured
+from recolab.metrics.of_classes import AT_WORKING_POINT, OF_CURVES
+from recolab.metrics.pairing import paired
+from recolab.metrics.predictions import Predictions
+from recolab.metrics.question import Question
+from recolab.metrics.roc import weighted_share
+from recolab.models.fitting import fit
+from recolab.models.folds import plain_split
+from recolab.search.tables import Tables
+from recolab.workflows.variations import varied_test
 
-FOLDS = 5
-EFFICIENCY = 0.85
-ENERGY_EDGES = (0.05, 0.25, 0.5, 1.0, 2.0, 9.0)
 SENTINEL = -1e6
 DEPLOYED = "NeuronType=radial:EstimatorType=CE:VarTransform=N:HiddenLayers=11:NCycles=500"
-BASELINE = "TMVA MLP as deployed"
+BASELINE, PAPER = "TMVA MLP as deployed", "gluex_paper_mlp"
+SELECTED = "dataset.cuts.selected=!isnan(kinematic_fit_type)"
 RECIPES = {
     "gluex": ["experiment=gluex"],
-    "gluex, no training weight": ["experiment=gluex", "dataset.training_weight=null"],
-    "gluex, with dtTrSh": ["experiment=gluex", "features=gluex_all"],
-    "gluex_paper_mlp": ["experiment=gluex_paper_mlp"],
-    "gluex_paper_bdt": ["experiment=gluex_paper_bdt"],
+    "gluex_flat": ["experiment=gluex_flat"],
+    "gluex_shapes": ["experiment=gluex_shapes"],
+    PAPER: ["experiment=gluex_paper_mlp"],
+    "gluex, on the fit's labels": ["experiment=gluex", "dataset.labels=kinematic_fit"],
+    "gluex, on truth in the same events": ["experiment=gluex", SELECTED],
 }
+SOFT, REPLICAS = 0.5, 200
+ONE_CUT = OF_CURVES[1]
 
 
-def tables(overrides):
-    config = Composer().config(overrides)
-    mixed = config.dataset.model_copy(update={"path": [str(SAMPLE / "mixed.parquet")]})
-    columns = config.features.columns, config.features.exclude
-    return config, prepare(config.dataset, *columns), prepare(mixed, *columns)
+def judged(showers, quality):
+    frame = showers.select(
+        "energy",
+        "track_distance",
+        event="event_id",
+        target=1.0 * (pl.col("truth_type") == 0),
+        weight=1.0,
+        prediction=pl.Series(quality),
+    )
+    question = Question(dataset=GlueX(), classes=["2", "0"])
+    return Predictions(frame.filter(~showers["is_matched"]), question)
 
 
-def fold_of(table):
-    return (uniform(table.event, "benchmark fold") * FOLDS).astype(int)
+def by_tmva(method, options, features, missing, samples):
+    table = Tables().of(Composer().config(["dataset=gluex", f"features={features}"]))
+    inputs = np.nan_to_num(table.inputs[table.known], nan=missing)
+    to_score = [showers[table.features].cast(pl.Float32).fill_nan(missing) for showers in samples]
+    with tempfile.TemporaryDirectory() as folder:
+        found = tmva.train(method, options, inputs, table.target[table.known], to_score, folder)
+    return found.scores, found.seconds
 
 
-def out_of_fold(train, omega, mixed, folds):
-    """`train(rows, [rows of ω, rows of mixed])` gives the scores of those rows, and its seconds."""
-    scores, seconds = [np.full(len(t.target), np.nan) for t in (omega, mixed)], []
-    for fold in range(folds):
-        judged = [np.flatnonzero(fold_of(table) == fold) for table in (omega, mixed)]
-        results, taken = train(np.flatnonzero(fold_of(omega) != fold), judged)
-        for score, rows, result in zip(scores, judged, results, strict=True):
-            score[rows] = result
-        seconds.append(taken)
-    return *scores, float(np.median(seconds))
+def trained(overrides):
+    table = Tables().of(config := Composer().config(overrides))
+    return fit(config, plain_split(config, table))
 
 
-def ours(overrides, folds):
-    config, omega, mixed = tables(overrides)
+def ratio(metric, first, second):
+    """With the error from resampling the same events for both."""
 
-    def train(rows, judged):
-        stops = uniform(omega.event[rows], "benchmark hold-out") < 0.1
-        fitted = fit(config, Fold.of(config, omega, rows[~stops], rows[stops], rows[stops]))
-        inputs = (table.inputs_of(part) for table, part in zip((omega, mixed), judged, strict=True))
-        return [*map(fitted.bundle.predict_inputs, inputs)], fitted.report.metrics["fit_seconds"]
+    def logarithm(one):
+        score = metric.scorer(one)
+        return lambda draws: np.log(score(draws))
 
-    return out_of_fold(train, omega, mixed, folds)
-
-
-def theirs(method, options, columns, missing, omega, mixed, folds, work):
-    frames = [
-        pl.from_numpy(t.inputs, t.features, orient="row").select(columns).fill_nan(missing)
-        for t in (omega, mixed)
-    ]
-
-    def train(rows, judged):
-        folder = work / digest(omega.content.tolist(), options, columns, missing, rows.tolist())
-        if not (kept := folder / "result.pickle").exists():
-            to_score = [frame[part] for frame, part in zip(frames, judged, strict=True)]
-            result = tmva.train(
-                method, options, frames[0][rows], omega.target[rows], to_score, folder
-            )
-            kept.write_bytes(pickle.dumps((result.scores, result.seconds)))
-        return pickle.loads(kept.read_bytes())
-
-    return out_of_fold(train, omega, mixed, folds)
+    found = paired(Metric("", None, metric.measure, quick=logarithm), first, second, REPLICAS)
+    return f"{np.exp(found.value):.2f} ± {np.exp(found.value) * found.error:.2f}"
 
 
-def background(table, score, rows=slice(None)):
-    curve = roc(table.target[rows], score[rows])
-    kept, error = curve.background_at(EFFICIENCY), curve.background_error_at(EFFICIENCY)
-    return f"{100 * kept:.2f} ± {100 * error:.2f}"
+def backgrounds(title, each, seconds):
+    header(title, "one cut, %", "gain", "85% in every cell, %", "gain", "training, s")
+    for name, one in each.items():
+        cells = [
+            (f"{100 * metric.measure(one)[0]:.2f}", ratio(metric, each[BASELINE], one))
+            for metric in (ONE_CUT, IN_CELLS)
+        ]
+        row(name, *cells[0], *cells[1], seconds[name])
+    print("Fit labels over truth:", ratio(ONE_CUT, *list(each.values())[-2:]))
 
 
-def gain(table, score, baseline, rows=slice(None)):
-    """How many times less background, with the error from resampling the same events for both."""
-
-    def log_background(values):
-        ranking = Ranking(table.target[rows], values[rows])
-        return lambda draws: np.log(ranking.roc(draws).background_at(EFFICIENCY))
-
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = paired_difference(*map(log_background, (baseline, score)), table.event[rows], 200)
-    return f"{np.exp(ratio.value):.2f} ± {np.exp(ratio.value) * ratio.error:.2f}"
-
-
-def passing(table, score, rows):
-    """The share of these rows above the one cut that keeps 85% of all photons."""
-    share = (score[rows] >= roc(table.target, score).cut_at(EFFICIENCY)).mean()
-    return f"{100 * share:.1f} ± {100 * binomial_error(share, rows.sum()):.1f}"
+def efficiencies(name, one, cut):
+    energy, distance = (one.frame[n].to_numpy() for n in ("energy", "track_distance"))
+    places = {"under 20 cm": distance < 20, "20 to 40": (distance >= 20) & (distance < 40)}
+    places["beyond"] = ~(distance < 40)
+    header(f"{name}: photons kept, %", *places)
+    for low, high in pairwise([0.1, 0.25, 0.5, 1, 2, 9]):
+        photons = (one.target == 1) & (energy >= low) & (energy < high)
+        masks = (photons & inside for inside in places.values())
+        shares = (weighted_share(one.values[m] >= cut, one.weight[m]) for m in masks)
+        row(f"{low} to {high} GeV", *(f"{100 * s:.1f} ± {100 * e:.1f}" for s, e in shares))
 
 
-def show(title, rows):
-    print(f"\n{title}\n")
-    for cells in rows[0], dict.fromkeys(rows[0], "---").values(), *(row.values() for row in rows):
-        print("| " + " | ".join(cells) + " |")
+def variations(name, bundle, new):
+    table = Tables().of(Composer().config([*RECIPES[name], f"dataset.test_path={new}"]))
+    nominal = measured(AT_WORKING_POINT, bundle.judged_on(table, table.rows("test")))
+    header(name, "efficiency, points", "background, times")
+    for variation in table.variations.names:
+        found = measured(AT_WORKING_POINT, varied_test(bundle, table, variation)[0])
+        shift = 100 * (found["efficiency"] - nominal["efficiency"])
+        row(variation, f"{shift:+.1f}", f"{found['background'] / nominal['background']:.2f}")
 
 
-def report(results, omega, mixed):
-    energy, distance = (omega.spectators[c].to_numpy() for c in ("energy", "track_distance"))
-    photon = omega.target == 1
-    near, far = (photon & (energy > 1) & where for where in (distance < 12, distance > 40))
-    base_omega, base_mixed, _ = results[BASELINE]
-    rows = [
-        {
-            "model": name,
-            "ω, %": background(omega, on_omega),
-            "gain on ω": gain(omega, on_omega, base_omega),
-            "mixed, %": background(mixed, on_mixed),
-            "gain on mixed": gain(mixed, on_mixed, base_mixed),
-            "efficiency near a track, %": passing(omega, on_omega, near),
-            "far from one, %": passing(omega, on_omega, far),
-            "training, s": f"{seconds:.1f}",
+def peak_figures(masses, like):
+    if (peak := fit_peak(masses, *WINDOW, like)) is None:
+        return np.full(3, np.nan)
+    total = peak.signal + peak.background_between(
+        *peak.mass + PEAK_WIDTHS * peak.width * np.r_[-1, 1]
+    )
+    return np.array([peak.signal, 100 * peak.signal / total, peak.signal / total**0.5])
+
+
+def pi0(title, showers, qualities, softest):
+    """Each model at its best of 19 cuts, and its difference from the paper's network.
+
+    The peak's mass and width are those among true photons.
+    """
+    unmatched = ~showers["is_matched"].to_numpy()
+    first, second = pairs_within(event := showers["event_id"].rle_id().to_numpy())
+    energy = showers["energy"].to_numpy()
+    wanted = (
+        unmatched[first] & unmatched[second] & (np.minimum(energy[first], energy[second]) < softest)
+    )
+    is_photon = (showers["truth_type"] == 0).to_numpy()
+    mass, both_photons = pair_masses(showers.with_columns(quality=is_photon))
+    like, passing = fit_peak(mass[wanted & both_photons], *WINDOW), {}
+    for name, quality in qualities.items():
+        _, lower = pair_masses(showers.with_columns(quality=pl.Series(quality)))
+        masks = [
+            wanted & (lower >= cut) for cut in np.quantile(quality[unmatched], np.arange(19) / 20)
+        ]
+        passing[name] = masks[np.nanargmax([peak_figures(mass[mask], like)[2] for mask in masks])]
+    passing |= {"no cut": wanted, "true photons alone": wanted & both_photons}
+    draws = np.random.default_rng(0).poisson(1, (REPLICAS, event.max() + 1))[:, event[first]]
+    resampled = {
+        name: np.array([peak_figures(np.repeat(mass[mask], draw[mask]), like) for draw in draws])
+        for name, mask in passing.items()
+    }
+    header(title, "yield", "purity, %", "S/√(S+B)")
+    for name, mask in passing.items():
+        values, errors = (
+            peak_figures(mass[mask], like),
+            np.nanstd(resampled[name] - resampled[PAPER], axis=0),
+        )
+        leads = values - peak_figures(mass[passing[PAPER]], like)
+        row(name, *map("{:.1f} ({:+.1f} ± {:.1f})".format, values, leads, errors, strict=True))
+
+
+def main(new):
+    samples = [feature_table(GlueX(blocks=True), p) for p in (new, SAMPLE / "mixed.parquet")]
+    results = {
+        BASELINE: by_tmva("MLP", DEPLOYED, "gluex_eight", SENTINEL, samples),
+        "TMVA BDT on gluex_shapes' inputs": by_tmva(
+            "BDT", tmva.TUTORIAL_BDT, "gluex_calorimeter", 0, samples
+        ),
+    }
+    fits = {name: trained(overrides) for name, overrides in RECIPES.items()}
+    for name, one in fits.items():
+        results[name] = [*map(one.bundle.predict, samples)], one.report.metrics["fit_seconds"]
+    seconds = {name: taken for name, (_, taken) in results.items()}
+    for number, title in enumerate(["new ω events", "mixed events"]):
+        each = {
+            name: judged(samples[number], found[number]) for name, (found, _) in results.items()
         }
-        for name, (on_omega, on_mixed, seconds) in results.items()
-    ]
-    show("Background kept at 85% efficiency", rows)
-
-    for name, table, position in ("ω", omega, 0), ("mixed", mixed, 1):
-        score, base = results["gluex"][position], results[BASELINE][position]
-        energy, photon, rows = table.spectators["energy"].to_numpy(), table.target == 1, []
-        for low, high in pairwise(ENERGY_EDGES):
-            inside = (energy >= low) & (energy < high)
-            rows.append(
-                {
-                    "energy, GeV": f"{low:g} to {high:g}",
-                    "TMVA, %": background(table, base, inside),
-                    "gluex, %": background(table, score, inside),
-                    "gain": gain(table, score, base, inside),
-                    "one cut, TMVA's efficiency": passing(table, base, inside & photon),
-                    "gluex's": passing(table, score, inside & photon),
-                    "TMVA's background": passing(table, base, inside & ~photon),
-                    "gluex's background": passing(table, score, inside & ~photon),
-                }
-            )
-        show(f"{name} events: at 85% efficiency within each bin, and under one cut for all", rows)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--timing", action="store_true")
-    parser.add_argument("--keep", type=Path, help="a folder that keeps TMVA's results between runs")
-    arguments = parser.parse_args()
-    _, omega, mixed = tables(RECIPES["gluex, with dtTrSh"])
-    folds = 1 if arguments.timing else FOLDS
-    with tempfile.TemporaryDirectory() as scratch:
-        shared = omega, mixed, folds, arguments.keep or Path(scratch)
-        results = {BASELINE: theirs("MLP", DEPLOYED, EIGHT, SENTINEL, *shared)}
-        if arguments.timing:
-            seconds, baseline = ours(RECIPES["gluex"], folds)[-1], results[BASELINE][-1]
-            print(f"gluex {seconds:.1f} s, {BASELINE} {baseline:.1f} s: {seconds / baseline:.2f}")
-            return
-        inputs = [name for name in omega.features if name != "dtTrSh"]
-        results["TMVA BDT, our inputs"] = theirs("BDT", tmva.TUTORIAL_BDT, inputs, 0, *shared)
-    results |= {name: ours(overrides, folds) for name, overrides in RECIPES.items()}
-    report(results, omega, mixed)
+        backgrounds(title, each, seconds)
+    for name in "gluex", "gluex_flat":
+        efficiencies(name, judged(samples[0], results[name][0][0]), fits[name].bundle.working_point)
+    for name in "gluex", "gluex_flat", PAPER:
+        variations(name, fits[name].bundle, new)
+    qualities = {name: results[name][0][1] for name in (PAPER, BASELINE, "gluex", "gluex_flat")}
+    pi0("π⁰ in the mixed events", samples[1], qualities, np.inf)
+    pi0(f"with a photon under {SOFT} GeV", samples[1], qualities, SOFT)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

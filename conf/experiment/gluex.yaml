@@ -1,11 +1,18 @@
 # @package _global_
-# The recommended recipe: a network on the shape and timing of the shower itself.
+# The recommended recipe: a network on the shower's own blocks, and on its shape and timing.
 defaults:
   - override /dataset: gluex
   - override /features: gluex_calorimeter
-  - override /model: gluex_network
+  - override /model: gluex_sets
 
 dataset:
-  # Photons next to a track are rare and look dirty. Unless they count for more in training, the
-  # efficiency there drops, and so comes to depend on the reaction. No metric uses this weight.
-  training_weight: if(${dataset.labels}_type == 0 && Alt$(track_distance, 99) < 14 && energy > 0.8, 8, 1)
+  blocks: true
+  # Otherwise it trusts the clock, and loses twice as many photons when that is early.
+  train_on_variations: [early, late]
+
+features:
+  sets:
+    # With other clusters' blocks, it would measure isolation instead.
+    blocks:
+      [log(block_energy), block_share, block_delay, block_radial, block_azimuthal, block_u,
+       block_step_x, block_step_y]

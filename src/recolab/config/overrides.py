@@ -12,7 +12,7 @@ from hydra.errors import HydraException
 from recolab.runtime.errors import InputError
 
 EXPRESSION_KEY = re.compile(
-    r"dataset\.((cuts|derived|categories)\..+|(training_)?weight)|cv\.fold_of"
+    r"dataset\.((cuts|derived|categories|variations\.\w+)\..+|(training_)?weight)|cv\.fold_of"
 )
 NAME_KEY = re.compile(r".*(path|friends|geometry|tree|target|name|output|signal|column|split_by)")
 IN_QUOTES = "\"[^\"]*\"|'[^']*'"

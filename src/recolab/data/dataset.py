@@ -27,6 +27,10 @@ def _spelled(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _or_empty(value: Any) -> Any:
+    return {} if value is None else value
+
+
 def _rising(edges: list[float]) -> list[float]:
     if len(edges) == 1 or edges != sorted(set(edges)):
         raise ValueError("give two or more rising bin edges, or none")
@@ -85,6 +89,10 @@ class Dataset(Settings):
     event_id: Names | None = None
     cuts: dict[str, str | None] = Field(default_factory=dict)
     derived: dict[str, str] = Field(default_factory=dict)
+    variations: Annotated[dict[Identifier, dict[str, str] | None], BeforeValidator(_or_empty)] = (
+        Field(default_factory=dict)
+    )
+    train_on_variations: bool | Names = False
     spectators: Names = Field(default_factory=list)
     spectator_bins: dict[str, Edges] = Field(default_factory=dict)
 

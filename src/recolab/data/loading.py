@@ -73,11 +73,15 @@ class Collected:
 
 @dataclass(frozen=True)
 class Loaded:
-    """The keys have the further columns `file`, `block` and `split`."""
+    """The keys have the further columns `file`, `block` and `split`.
+
+    The rows of variations are not in `rest` but in `varied`, and come last in the inputs and hits.
+    """
 
     inputs: np.ndarray
     origins: Mapping[str, Origin]
     rest: Collected
+    varied: Collected
     hits: dict[str, Hits]
     hit_checksums: list[int]
 
@@ -104,11 +108,13 @@ def _read(
     """The rows, and the exact inputs of some training rows, chosen by their events' hashes."""
     dataset, total = files[0].dataset, sum(file.source.n_rows for file in files)
     width = len(features) + len(summary_names(sets))
-    if not (any(file.cuts for file in files) or dataset.per_object or dataset.categories):
+    if not (
+        any(file.cuts or file.wanted for file in files) or dataset.per_object or dataset.categories
+    ):
         check_fits(total, width)
     # Pages that no row reaches cost nothing, and the table is never in memory twice.
     inputs = np.empty((min(total, max_rows(width)), width), np.float32)
-    rest, kept, sample = Collected(), 0, pl.DataFrame()
+    rest, varied, kept, sample = Collected(), Collected(), 0, pl.DataFrame()
     with progress("Reading", total) as advance, ExitStack() as stack:
         caches = {key: stack.enter_context(_cache(files, lists)) for key, lists in sets.items()}
         for number, file in enumerate(files):
@@ -123,12 +129,14 @@ def _read(
                 block = blocks.of(rows)
                 split = blocks.splits(block)
                 split[:] = splits.TEST if file.is_test else split
-                rest.add(rows, file=number, block=block, split=split)
+                (varied if file.wanted else rest).add(rows, file=number, block=block, split=split)
                 sample = _sampled(sample, rows, np.flatnonzero(split == splits.TRAIN))
                 advance(rows.entries)
         hits = {key: cache.mapped() for key, cache in caches.items()}
     checksums = [cache.checksum for cache in caches.values()]
-    return Loaded(inputs[:kept], origins, rest, hits, checksums), sample.drop("\0", strict=False)
+    return Loaded(inputs[:kept], origins, rest, varied, hits, checksums), sample.drop(
+        "\0", strict=False
+    )
 
 
 def _cache(files: list[SampleFile], lists: list[str]) -> AbstractContextManager[HitCache]:

@@ -17,10 +17,11 @@ from recolab.data.input_choice import choose_inputs, input_sources
 from recolab.data.inputs import SetColumns, list_names
 from recolab.data.labels import MAX_CLASSES, find_classes, target_values
 from recolab.data.leaks import refuse_leaks
-from recolab.data.loading import load
+from recolab.data.loading import Collected, Loaded, load
 from recolab.data.sample_files import SampleFile, open_sample_files, target_keys, task_of
 from recolab.data.table import Table, check_weights
 from recolab.data.targets import check_target
+from recolab.data.variations import Variations, origins
 from recolab.io.column_names import matches
 from recolab.runtime.errors import InputError, unknown
 from recolab.runtime.progress import listed, note
@@ -58,7 +59,9 @@ def prepare(
         named = [*(f"the set {key} [{listed(lists)}]" for key, lists in sets.items()), *features]
         note(f"Inputs: {listed(named)}\nSplit by {ids}")
     blocks = find_blocks(files)
-    loaded = load(files, features, sets, context, blocks)
+    variations = Variations.of(files, blocks)
+    varied = variations.for_training()
+    loaded = load([*files, *varied], features, sets, context, blocks)
     cutflow, keys = loaded.rest.cutflow(), loaded.rest.keys()
     split, labels = keys["split"].to_numpy(), keys["target"].alias(dataset.first_target)
     left = {files[number].sample.label for number in keys["file"].unique()}
@@ -74,24 +77,16 @@ def prepare(
         dataset=dataset,
         features=features,
         sets=sets,
-        inputs=loaded.inputs,
-        hits=loaded.hits,
+        inputs=loaded.inputs[: len(keys)],
+        hits={name: hits[: len(keys)] for name, hits in loaded.hits.items()},
         hit_checksums=loaded.hit_checksums,
         context=context,
-        context_values=loaded.rest.context(),
         origins=loaded.origins,
-        target=target_values(labels, classes, dataset),
-        targets={name: keys[key].to_numpy() for name, key in target_keys(dataset).items()},
-        weight=keys["weight"].to_numpy(),
-        training_weight=(keys["weight"] * keys["training_weight"]).to_numpy(),
-        row=keys["row"].to_numpy(),
-        place=keys["place"].to_numpy(),
-        event=keys["event"].to_numpy(),
-        block=keys["block"].to_numpy(),
+        **_by_row(loaded.rest, classes, dataset),
         is_dealt=blocks.dealt is not None,
-        split=split,
         classes=classes,
         spectators=loaded.rest.spectators(),
+        variations=variations,
         cutflow=cutflow,
         sources=sources,
         files=[str(file.source) for file in files],
@@ -115,7 +110,30 @@ def prepare(
             refuse_leaks(table.values, unvouched, rows, labels.rank("dense").to_numpy(), True)
         for single in table.single_targets:
             refuse_leaks(table.values, unvouched, rows, single.target, bool(classes))
-    return table
+    return replace(table, varied=_with_varied_rows(table, loaded)) if varied else table
+
+
+def _by_row(rows: Collected, classes: list[str], dataset: Dataset) -> dict[str, Any]:
+    keys = rows.keys()
+    return {
+        "target": target_values(keys["target"].alias(dataset.first_target), classes, dataset),
+        "targets": {name: keys[key].to_numpy() for name, key in target_keys(dataset).items()},
+        "training_weight": (keys["weight"] * keys["training_weight"]).to_numpy(),
+        "context_values": rows.context(),
+        "origin": origins(keys["event"].to_numpy(), keys["block"].to_numpy()),
+        **{n: keys[n].to_numpy() for n in ("weight", "row", "place", "event", "block", "split")},
+    }
+
+
+def _with_varied_rows(table: Table, loaded: Loaded) -> Table:
+    def joined(first: Any, second: Any) -> Any:
+        if isinstance(first, dict):
+            return {name: joined(values, second[name]) for name, values in first.items()}
+        return np.concatenate([first, second])
+
+    further = _by_row(loaded.varied, table.classes, table.dataset)
+    both = joined({name: getattr(table, name) for name in further}, further)
+    return replace(table, inputs=loaded.inputs, hits=loaded.hits, **both)
 
 
 def _with_fold_formula(context: Context, file: SampleFile) -> Context:

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,14 +47,36 @@ class Rows:
     undefined: Counter[str]
     entries: int
 
+    def filtered(self, keep: np.ndarray) -> Rows:
+        def kept(frame: pl.DataFrame) -> pl.DataFrame:
+            return frame.filter(keep) if frame.width else frame
+
+        return replace(
+            self,
+            inputs=kept(self.inputs),
+            sets={
+                n: Hits.in_order(h[keep].gathered(), h.counts[keep]) for n, h in self.sets.items()
+            },
+            context={name: values[keep] for name, values in self.context.items()},
+            keys=kept(self.keys),
+            spectators=kept(self.spectators),
+        )
+
 
 @dataclass(frozen=True)
 class SampleFile:
+    """`source` is the `stored` table or, where that holds hits, their features.
+
+    A variation's file gives only the rows that are `wanted`.
+    """
+
     dataset: Dataset
     sample: Sample
     source: Source
     is_test: bool
     salt: int
+    stored: Source
+    wanted: Callable[[Rows], np.ndarray] | None = None
 
     @cached_property
     def scope(self) -> Scope:
@@ -90,7 +112,8 @@ class SampleFile:
                 raise InputError(f"The model predicts for other objects of {self.source}.")
             first += len(chunk)
             values = self._values(columns, inputs, features, lists)
-            yield self._rows(columns, values, sets, context.values(inputs))
+            rows = self._rows(columns, values, sets, context.values(inputs))
+            yield rows.filtered(self.wanted(rows)) if self.wanted else rows
 
     def _rows(
         self,
@@ -250,7 +273,7 @@ def open_sample_files(dataset: Dataset, features: Sequence[str] = ()) -> list[Sa
         note(f"Tree weights, which multiply each row's: {listed(own, '; ')}")
     salts = _salts([(source, is_test) for _, source, is_test in files])
     return [
-        SampleFile(dataset, sample, table_source(dataset, source), is_test, salt)
+        SampleFile(dataset, sample, table_source(dataset, source), is_test, salt, source)
         for (sample, source, is_test), salt in zip(files, salts, strict=True)
     ]
 
@@ -269,6 +292,7 @@ def open_files(dataset: Dataset, features: Sequence[str] = ()) -> list[tuple[Sam
         dataset.training_weight,
         *dataset.spectator_bins,
         *dataset.categories.values(),
+        *(t for one in dataset.variations.values() for pair in (one or {}).items() for t in pair),
         *(text for s in dataset.samples for text in [s.weight, *s.cuts.values()]),
     ]
     spellings = {word for text in texts if text for word in [text, *NAME.findall(text)]}

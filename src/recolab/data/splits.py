@@ -23,6 +23,12 @@ def uniform(keys: np.ndarray, *purpose: object) -> np.ndarray:
     return (mix(keys, int(digest(*purpose), 16)) >> np.uint64(11)) / 2.0**53
 
 
+def normal(keys: np.ndarray, *purpose: object) -> np.ndarray:
+    from scipy.special import ndtri
+
+    return ndtri(uniform(keys, *purpose) + 2.0**-54)
+
+
 def event_keys(ids: pl.DataFrame, where: str) -> np.ndarray:
     """One key per row, equal for equal ids whatever their type or file."""
     keys = np.zeros(len(ids), np.uint64)

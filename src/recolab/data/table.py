@@ -15,6 +15,7 @@ from recolab.data.hit_lists import summary_columns
 from recolab.data.inputs import SUMMARIES, Hits, Inputs, summary_names
 from recolab.data.matrix import Origin, input_matrix
 from recolab.data.seen import Seen, record_rows
+from recolab.data.variations import Variations
 from recolab.runtime.errors import InputError
 from recolab.runtime.files import digest
 
@@ -28,6 +29,8 @@ class Table:
     Where there are several, it is the first of `targets`. No `block` spans two splits; where the
     blocks were dealt, they are numbered in the order of their values. The matrix `inputs` has the
     `columns`: the flat `features`, and then the summaries of the `sets`.
+
+    To train on the variations, `varied` has the same rows, and then changed ones of their events.
     """
 
     dataset: Dataset
@@ -47,6 +50,7 @@ class Table:
     place: np.ndarray
     event: np.ndarray
     block: np.ndarray
+    origin: np.ndarray
     is_dealt: bool
     split: np.ndarray
     classes: list[str]
@@ -56,6 +60,8 @@ class Table:
     files: list[str]
     has_test_files: bool
     extractor: dict[str, Any] | None
+    variations: Variations
+    varied: Table | None = None
 
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self.split == splits.SPLITS.index(split))
@@ -99,7 +105,18 @@ class Table:
         columns = [*names, *summary_names(self.sets)]
         inputs = self.inputs.take([self._positions[name] for name in columns], axis=1)
         origins = {name: origin for name, origin in self.origins.items() if name in columns}
-        return replace(self, features=names, inputs=inputs, origins=origins)
+        varied = self.varied and self.varied.with_features(names)
+        return replace(self, features=names, inputs=inputs, origins=origins, varied=varied)
+
+    def with_variations(self, rows: np.ndarray) -> np.ndarray:
+        """These rows and, in `varied`, the changed ones of their events."""
+        if self.varied is None:
+            return rows
+        is_held = ~((self.split == splits.TEST) & self.has_test_files)  # those count ids anew
+        is_held[rows] = False
+        changed = self.varied.origin[len(self.origin) :]
+        is_free = np.isin(changed, self.origin[rows]) & ~np.isin(changed, self.origin[is_held])
+        return np.r_[rows, len(self.origin) + np.flatnonzero(is_free)]
 
     @property
     def single_targets(self) -> list[Table]:
@@ -179,7 +196,8 @@ class Table:
         for values in self.context_values.values():
             for column in np.atleast_2d(values.T):
                 keys = splits.mix(column.astype(float).view(np.uint64), keys)
-        return digest(self.columns, self.classes, int(keys.sum()), *self.hit_checksums)
+        others = [*self.hit_checksums, *([self.varied.fingerprint] if self.varied else [])]
+        return digest(self.columns, self.classes, int(keys.sum()), *others)
 
     def judged_on(self, rows: np.ndarray) -> str:
         """Equal for the same rows, targets and weights, whatever the inputs."""

@@ -50,7 +50,7 @@ class Card(Question):
             sources=table.sources,
             context=table.context,
             origins=dict(table.origins),
-            may_be_missing=list(compress(table.columns, table.has_missing)),
+            may_be_missing=list(compress(table.columns, (table.varied or table).has_missing)),
             classes=table.classes,
             extractor=table.extractor,
         )

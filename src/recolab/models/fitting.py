@@ -40,15 +40,12 @@ class Fold:
         holdout: np.ndarray,
         judged: np.ndarray,
     ) -> Fold:
-        task = task_on(config, table)
+        task, learnt = task_on(config, table), table.varied or table
+        training = _shares(learnt, table.with_variations(train), "training")
         problems = [
-            task.problem(single, scaled_target(config, single), *rows)
-            for rows in zip(
-                _shares(table, train, "training"),
-                _shares(table, holdout, "validation"),
-                strict=True,
-            )
-            for single in table.single_targets
+            task.problem(single, scaled_target(config, nominal), *rows)
+            for rows in zip(training, _shares(table, holdout, "validation"), strict=True)
+            for single, nominal in zip(learnt.single_targets, table.single_targets, strict=True)
         ]
         return cls(table, problems, train, holdout, judged)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 
 from recolab.plots.canvas import canvas, plain
@@ -19,6 +20,23 @@ def learning_curves(series: dict[str, Series]) -> Figure:
         axes.set_yscale("log")
     axes.set(xlabel="tree or epoch", ylabel="loss")
     axes.legend()
+    return figure
+
+
+def variations(values: pl.DataFrame, nominal: dict[str, float]) -> Figure:
+    """A panel for each metric, and a line in it for each variation."""
+    names, *metrics = values.get_columns()
+    figure, panels = canvas(1, len(metrics))
+    figure.set_size_inches(1.5 + 2.6 * len(metrics), 1.5 + 0.35 * len(names))
+    for number, (axes, metric) in enumerate(zip(np.atleast_1d(panels), metrics, strict=True)):
+        centre, error = nominal[metric.name], np.nan_to_num(nominal.get(f"{metric.name}_error", 0))
+        axes.axvspan(centre - error, centre + error, color="lightgrey")
+        axes.axvline(centre, color="grey")
+        axes.plot(metric.cast(pl.Float64), range(len(names)), "o")
+        axes.set_yticks(range(len(names)), [""] * len(names) if number else map(plain, names))
+        axes.set(xlabel=plain(metric.name), ylim=(len(names) - 0.5, -0.5))
+        axes.locator_params("x", nbins=4)
+    figure.suptitle("The test set under each variation. Grey: unchanged, with its error", size=10)
     return figure
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from recolab.config.schema import Target
 from recolab.data.table import Table, check_weights
 from recolab.metrics import diagnostics, importance, overtraining
+from recolab.metrics.cells import IN_CELLS
 from recolab.metrics.metric import Metric
 from recolab.metrics.of_classes import ACCURACY, AT_WORKING_POINT, OF_CURVES, auc_of_class
 from recolab.metrics.predictions import Predictions
@@ -67,12 +68,13 @@ class Classification(Task):
 
     def metrics(self) -> list[Metric]:
         if self.has_signal:
-            sculpting = map(sculpting_of, self.question.dataset.spectator_bins)
+            bins = self.question.dataset.spectator_bins
+            in_bins = [*[IN_CELLS] * any(bins.values()), *map(sculpting_of, bins)]
             return [
                 *OF_CURVES,
                 *AT_WORKING_POINT,
                 significance_for(self.question.yields),
-                *sculpting,
+                *in_bins,
             ]
         return [*OF_CURVES, ACCURACY, *map(auc_of_class, self.question.classes)]
 

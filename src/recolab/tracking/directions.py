@@ -4,12 +4,13 @@ import json
 import re
 
 from recolab.metrics import of_classes, of_values, overtraining
+from recolab.metrics.cells import IN_CELLS
 from recolab.metrics.metric import SIGNS
 from recolab.runtime.errors import InputError
 from recolab.tracking.record import Tag
 from recolab.tracking.runs import Run
 
-BUILT_IN = {metric.name: metric for metric in [*of_classes.ALL, *of_values.ALL]}
+BUILT_IN = {metric.name: metric for metric in [*of_classes.ALL, *of_values.ALL, IN_CELLS]}
 COSTS = re.compile(
     r"loss|(fit|tree|epoch)_seconds|n_(trees|epochs|parameters|features)|sculpting_.*"
 )
@@ -18,7 +19,9 @@ MERITS = re.compile(rf"predict_rows_per_second|{overtraining.METRIC}|auc_class_.
 
 def direction(metric: str, run: Run) -> int:
     """+1 if lower is better, -1 if higher is. A study's metric may be named like a built-in one."""
-    name = re.sub(r"^(val|test|cv|all_features|unseen_values|study(/.*)?)/", "", metric)
+    name = re.sub(
+        r"^(val|test|cv|all_features|unseen_values|variation/\w+|study(/.*)?)/", "", metric
+    )
     name = name.removesuffix("_mean")
     declared = json.loads(run.tags.get(Tag.BETTER, "{}"))
     name = name if name in declared else re.sub(r"^category/\w+/", "", name)

@@ -35,9 +35,11 @@ def check_gates(
     run: Run, gates: Gates, champion: Run | None, rescore: Rescorer, composer: Composer
 ) -> list[Verdict]:
     name = (gates.metric or run.tags.get(Tag.METRIC, "")).removeprefix("test/")
-    for metric in [*gates.limits, *[f"test/{name}"] * bool(gates.metric)]:
+    limits = [(m, limit) for key, limit in gates.limits.items() for m in _matching(key, run)]
+    for metric in [*(metric for metric, _ in limits), *[f"test/{name}"] * bool(gates.metric)]:
         # A built-in metric that the run lacks fails its gate. Any other name is a slip.
-        is_built_in = re.sub(r"^(val|test)/|_error$", "", metric) in BUILT_IN and "/" in metric
+        plain = re.sub(r"^(val|test|variation/[^/]+)/|_(error|shift|ratio)$", "", metric)
+        is_built_in = plain in (*BUILT_IN, "lost") and "/" in metric
         if metric not in run.metrics and not is_built_in:
             raise unknown("metric", metric, run.metrics, "the run")
     needed = [f"val/{name}", f"test/{name}"]
@@ -47,12 +49,20 @@ def check_gates(
             "finite metrics", not absent, f"no finite {absent[0]}" if absent else ", ".join(needed)
         )
     ]
-    verdicts += [_within(run, metric, limit) for metric, limit in gates.limits.items()]
+    verdicts += [_within(run, metric, limit) for metric, limit in limits]
     if not absent:
         verdicts.append(_beats_constant(run))
     if champion is not None and not absent:
         verdicts.append(_against(run, champion, name, rescore, composer))
     return verdicts
+
+
+def _matching(pattern: str, run: Run) -> list[str]:
+    """For variations, each one that the run has must have the metric."""
+    if not pattern.startswith("variation/*/"):
+        return [pattern]
+    names = {name.split("/")[1] for name in run.metrics if name.startswith("variation/")}
+    return [pattern.replace("*", name, 1) for name in sorted(names)] or [pattern]
 
 
 def _beats_constant(run: Run) -> Verdict:

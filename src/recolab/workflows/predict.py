@@ -205,7 +205,9 @@ class _Predicting:
         for column in self.keep or ():
             if column not in table:
                 raise unknown("column", column, table.columns, self.where)
-        kept = table.get_columns() if self.keep is None else [table[name] for name in self.keep]
+        # Lists that an extractor makes are the hits again, and no CSV could hold them.
+        whole = (c.name for c in table if not (self.detector and c.dtype.is_nested()))
+        kept = [table[name] for name in (whole if self.keep is None else self.keep)]
         if card.context.folds and not any(
             card.context.fold_of == c.name == self.names[-1] for c in kept
         ):

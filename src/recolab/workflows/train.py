@@ -25,6 +25,7 @@ from recolab.tasks.choice import metrics_of, task_for, task_on
 from recolab.tracking.outbox import post
 from recolab.tracking.provenance import config_yaml, describe, environment
 from recolab.tracking.record import Record
+from recolab.workflows.variations import variation_report
 
 OVERTRAINING_ROWS = 20_000
 TIMED_HITS = 1_000_000
@@ -119,6 +120,9 @@ def _evaluations(
         "the SHAP values": partial(shap_report, fitted, table),
         "the unseen values": lambda: folds.on_unseen_values(config, table).under("unseen_values"),
     }
+    if table.variations.names:
+        metrics = list(metrics_of(task, config.metrics).values())
+        steps["the variations"] = partial(variation_report, bundle, table, metrics, test)
     if not config.cv.deploy:  # which scores no row that it learnt from
         steps["the overtraining check"] = lambda: task.overtraining(
             bundle.judged_on(table, rows), held_out

@@ -90,11 +90,12 @@ def test_every_block_lit(showers_of):
     assert table["energy"].sum() == pytest.approx(energy.sum(), rel=0.002)
 
 
-def test_showers_agree_with_an_independent_reconstruction(reference, omega_events):
+def test_showers_agree_with_an_independent_reconstruction(reference):
     """That one has its own depth and vertex, so the two timing variables differ a little."""
     theirs = pl.read_parquet(reference / "gluex" / "omega_first_2000_showers.parquet")
+    events = pl.read_parquet(reference / "gluex" / "omega.parquet", n_rows=2000)
     correction = {"plateau": 1.10358, "deficit": np.exp(-2.02585), "decay": 0.31385}
-    ours = GlueX(energy_correction=correction).extract(omega_events[:2000])
+    ours = GlueX(energy_correction=correction).extract(events)
     ours, theirs = (table.sort("event_id", pl.col("x").round(6), "y") for table in (ours, theirs))
     assert len(ours) == len(theirs)
     for name in [*TRACKLESS, "sumUSh", "sumVSh", "asymUVSh"]:

@@ -3,11 +3,15 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from recolab.config.composer import Composer
+from recolab.data.changed_source import ChangedSource
 from recolab.data.prepare import prepare
 from recolab.detectors.gluex import GlueX
 from recolab.detectors.gluex.detector import SAMPLE
 from recolab.detectors.gluex.events import TRUTH_COLUMNS
+from recolab.io.opening import open_source
 from recolab.runtime.errors import InputError
+from recolab.search.tables import Tables
 
 FIT_TYPE = pl.col("kinematic_fit_type")
 
@@ -72,9 +76,45 @@ def test_truth_goes_by_energy_and_flags_fragments():
     event |= {f"track_{name}": [] for name in ("px", "py", "pz", "x", "y", "time")}
     event |= {"mc_pdg": [211, 22, 22], "mc_pz": [1.0, 1.0, 3.0]}
     event |= {"mc_px": [0.0] * 3, "mc_py": [0.0] * 3}
-    sources = [0, 1, 1], [1, 0, 0], [2, 2, 0]
+    sources = [0, 1, 1], [1, 0, 0], [2, 2, 0], [0, -1, -1]
     showers = GlueX().extract(pl.DataFrame([event | {"hit_primary": s} for s in sources]))
-    assert showers.select("truth_type", "is_fragment").rows() == [(0, False), (2, False), (0, True)]
+    assert showers.select("truth_type", "is_fragment").rows() == [
+        (0, False),
+        (2, False),
+        (0, True),
+        (2, False),
+    ]
+
+
+def test_a_hit_without_energy_is_no_hit(omega_events):
+    events, lists = (
+        omega_events[:300],
+        [f"hit_{n}" for n in ("row", "col", "energy", "time", "primary")],
+    )
+    hits = (
+        events.select("event_id", *lists).explode(lists).with_columns(lit=pl.col("hit_row") % 7 > 0)
+    )
+
+    def showers(hits):
+        grouped = hits.group_by("event_id", maintain_order=True).agg(lists)
+        return GlueX(blocks=True).extract(
+            events.drop(lists).join(grouped, "event_id", maintain_order="left")
+        )
+
+    dark = showers(hits.with_columns(pl.col("hit_energy") * pl.col("lit")))
+    assert_frame_equal(dark, showers(hits.filter("lit")), check_exact=True)
+
+
+def test_a_showers_lists_are_its_own_blocks(omega_events, omega_showers):
+    showers = GlueX(blocks=True).extract(omega_events)
+    assert_frame_equal(showers.select(omega_showers.columns), omega_showers)
+    share, u = pl.col("block_share"), pl.col("block_radial")
+    found = showers.select(
+        nHits=share.list.len(),
+        delay=(share * pl.col("block_delay")).list.sum(),
+        radial_moment=(share * u * u).list.sum(),
+    )
+    assert_frame_equal(found, showers[found.columns], check_dtypes=False, abs_tol=1e-4)
 
 
 def test_corrected_energy_is_the_photons(omega_showers):
@@ -87,3 +127,28 @@ def test_corrected_energy_is_the_photons(omega_showers):
 
 def test_the_package_holds_at_most_ten_megabytes_of_events():
     assert sum(file.stat().st_size for file in SAMPLE.iterdir()) <= 10_000_000
+
+
+def test_variations_change_the_hits_of_the_test_events_alone(omega_events, here):
+    omega_events[:1500].write_parquet("events.parquet")
+    config = Composer().config(
+        ["dataset=gluex", "dataset.path=events.parquet", "features.columns=delay"]
+    )
+    table = Tables().of(config)
+
+    def delays(name):
+        (file,) = table.variations.for_testing(name, table)
+        return np.concatenate([rows.inputs["delay"] for rows in file.rows(["delay"])])
+
+    nominal = table.inputs[table.rows("test"), 0]
+    np.testing.assert_allclose(delays("late"), nominal + 0.5, atol=1e-5)
+    assert 0.98 < len(delays("dead_blocks")) / len(nominal) < 1.02
+    changed = ChangedSource(
+        open_source("events.parquet"), config.dataset.variations["dead_blocks"], "", 0, ""
+    )
+    assert (changed.read()["hit_energy"].explode() == 0).mean() == pytest.approx(0.02, abs=0.008)
+
+    without_ids = config.dataset.model_copy(update={"event_id": []})
+    assert not prepare(without_ids, ["delay"], []).variations.names
+    GlueX().extract(omega_events[:1500]).write_parquet("events.parquet")
+    assert not Tables().of(config).variations.names

@@ -11,10 +11,13 @@ from recolab.detectors.gluex import GlueX
 from recolab.detectors.gluex.detector import SAMPLE
 from recolab.detectors.gluex.geometry import MASS
 from recolab.detectors.gluex.resolutions import Resolutions
+from recolab.detectors.gluex.simulation.imperfections import Imperfections
 from recolab.detectors.gluex.simulation.reactions import REACTIONS, decay, generate
 from recolab.detectors.gluex.simulation.response import SCHEMA, impact, measure
-from recolab.detectors.gluex.simulation.transport import Light, transport
+from recolab.detectors.gluex.simulation.transport import BLOCKS, Light, transport
 from recolab.runtime.errors import InputError, RecolabError
+
+PERFECT = Imperfections(**dict.fromkeys(Imperfections.model_fields, 0))
 
 
 @pytest.mark.parametrize("reaction", REACTIONS)
@@ -41,21 +44,48 @@ def test_three_massless_daughters_fill_the_dalitz_plot_evenly():
         assert stats.kstest(energies**2, "uniform").pvalue > 0.001
 
 
-def test_tracks_land_where_the_sample_has_them(omega_events):
+def test_the_samples_tracks_miss_their_extrapolation_by_the_set_errors(omega_events):
     names = [f"track_{name}" for name in ("pdg", "px", "py", "pz", "x", "y", "time")]
-    tracks = omega_events[:200].select("vertex_z", *names).explode(names)
-    for vertex_z, pdg, *values in tracks.iter_rows():
-        assert impact(pdg, values[:3], vertex_z) == pytest.approx(
-            values[3:], abs=0.002, nan_ok=True
-        )
+    tracks = omega_events[:1500].select("vertex_z", *names).explode(names).drop_nans()
+    misses = [np.subtract(row[3:], impact(pdg, row[:3], z)) for z, pdg, *row in tracks.iter_rows()]
+    assert np.mean(misses, axis=0) == pytest.approx([0, 0, 0], abs=0.04)
+    assert np.std(misses, axis=0) == pytest.approx([0.5, 0.5, 0.2], rel=0.06)
+
+
+def responses(count, **flaws):
+    """For events in which every block has 1 GeV at 20 ns."""
+    random, size = np.random.default_rng(0), len(BLOCKS)
+    light = Light(*BLOCKS.T, np.full(size, 106.8), np.full(size, 20.0), np.zeros(size, int))
+    truth, settings = generate(REACTIONS["omega"], random), Imperfections(**dict(PERFECT) | flaws)
+    rows = [measure(truth, light, Resolutions(), settings, random) for _ in range(count)]
+    return truth, {
+        name: np.array([row[name] for row in rows])
+        for name in ("vertex_z", "hit_energy", "hit_time")
+    }
+
+
+def test_blocks_keep_their_faults_while_the_start_and_the_vertex_change():
+    flaws = {"block_gain": 0.1, "block_time": 0.5, "dead_blocks": 0.2, "start_time": 1, "vertex": 2}
+    truth, found = responses(200, **flaws)
+    assert found["hit_energy"].shape[1] == pytest.approx(0.8 * 2800, abs=60)
+    assert found["hit_energy"].mean(axis=0).std() == pytest.approx(0.1, rel=0.07)
+    assert found["hit_time"].mean(axis=0).std() == pytest.approx(0.5, rel=0.07)
+    assert found["hit_time"].mean(axis=1).std() == pytest.approx(1, rel=0.15)
+    assert (found["vertex_z"] - truth.vertex_z).std() == pytest.approx(2, rel=0.15)
+
+
+def test_accidental_hits_are_soft_out_of_time_and_near_the_beam(omega_events):
+    hits = omega_events.select(pl.col("^hit_.*$").explode()).filter(hit_primary=-1)
+    radius = np.hypot(hits["hit_row"].cast(int) - 29, hits["hit_col"].cast(int) - 29)
+    assert 1.5 < len(hits) / len(omega_events) < 2 and np.median(radius) < 10
+    assert hits["hit_energy"].median() < 0.04 and hits["hit_time"].std() > 20
 
 
 def test_response_of_the_blocks():
-    random, count = np.random.default_rng(0), 4000
-    amount = np.append(np.full(count, 106.8), 0.01)
-    index = np.zeros(count + 1, int)
-    light = Light(index, index, amount, np.full(count + 1, 20.0), index)
-    row = measure(generate(REACTIONS["omega"], random), light, Resolutions(), random)
+    random, count = np.random.default_rng(0), len(BLOCKS) - 1
+    amount, index = np.append(np.full(count, 106.8), 0.01), np.zeros(count + 1, int)
+    light = Light(*BLOCKS.T, amount, np.full(count + 1, 20.0), index)
+    row = measure(generate(REACTIONS["omega"], random), light, Resolutions(), PERFECT, random)
     assert set(row) | {"event_id"} == set(SCHEMA)
     assert len(row["hit_energy"]) == count
     assert np.mean(row["hit_energy"]) == pytest.approx(1, abs=0.004)

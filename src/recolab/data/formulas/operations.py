@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recolab.data.splits import event_keys
+from recolab.data.splits import event_keys, normal
 
 Operation = Callable[..., pl.Series]
 LARGEST_EXACT = 1e37  # well inside Int128
@@ -130,6 +130,11 @@ def _hash(*columns: pl.Series) -> pl.Series:
     return blank.scatter(rows, event_keys(ids, "hash()"))
 
 
+def _seeded_gauss(*columns: pl.Series) -> pl.Series:
+    keys = _hash(*columns)
+    return pl.Series(np.where(keys.is_null(), np.nan, normal(keys.fill_null(0).to_numpy())))
+
+
 def _special() -> Any:
     return import_module("scipy.special")
 
@@ -179,6 +184,7 @@ OPERATIONS: dict[str, tuple[Operation, int | range]] = {
     "int": (integers, 1),
     "double": _real(np.positive),
     "hash": (_hash, range(1, 100)),
+    "seeded_gauss": (_seeded_gauss, range(2, 100)),
     "==": _compared(operator.eq),
     "!=": _compared(operator.ne),
     "<": _compared(operator.lt),

@@ -10,8 +10,9 @@ from pydantic import Field, field_validator, model_validator
 from recolab.data.dataset import Detector, Label, Names
 from recolab.detectors.gluex.events import FIT_COLUMNS, HIT_COLUMNS, SHOWER_COLUMNS, TRUTH_COLUMNS
 from recolab.detectors.gluex.resolutions import Resolutions
-from recolab.detectors.gluex.shape import SHAPE
+from recolab.detectors.gluex.shape import BLOCK_LISTS, SHAPE
 from recolab.detectors.gluex.showers import CHARGED, SIGNAL, EnergyCorrection
+from recolab.detectors.gluex.simulation.imperfections import Imperfections
 from recolab.detectors.gluex.table import shower_table
 from recolab.detectors.gluex.variables import EIGHT
 from recolab.runtime.errors import InputError, unknown
@@ -31,10 +32,11 @@ def _unmatched(label: str) -> str:
 
 
 class GlueX(Detector):
-    """Photons (Type 0) against split-offs (Type 2). `docs/gluex.md` describes each key."""
+    """Photons (Type 0) against split-offs (Type 2). `docs/gluex_reference.md` has the keys."""
 
     version: ClassVar[int] = 2
-    extraction_keys: ClassVar[tuple[str, ...]] = ("energy_correction", "resolutions")
+    extraction_keys: ClassVar[tuple[str, ...]] = ("energy_correction", "resolutions", "blocks")
+    file_keys: ClassVar[tuple[str, ...]] = ("blocks",)
     events_per_shard: ClassVar[int] = 5000
 
     name: str = "gluex"
@@ -45,13 +47,15 @@ class GlueX(Detector):
     spectator_bins: dict[str, list[float]] = Field(
         default_factory=lambda: {
             "energy": [0.05, 0.25, 0.5, 1.0, 2.0, 9.0],
-            "track_distance": [0.0, 12.0, 20.0, 40.0, 80.0, 250.0],
+            "track_distance": [0.0, 20.0, 40.0, 80.0, 250.0],
         }
     )
 
     labels: Literal["truth", "kinematic_fit"] = "truth"
     energy_correction: EnergyCorrection = Field(default_factory=EnergyCorrection)
     resolutions: Resolutions = Field(default_factory=Resolutions)
+    blocks: bool = False
+    imperfections: Imperfections = Field(default_factory=Imperfections)
     reaction: Literal["omega", "mixed"] = "omega"
     geant4_config: str = "geant4-config"
     inclusive_path: str | None = None
@@ -90,6 +94,12 @@ class GlueX(Detector):
                 "For measured data, set dataset.labels=kinematic_fit."
             )
 
+        if self.blocks and BLOCK_LISTS[0] not in columns:
+            raise InputError(
+                f"{where} lacks the showers' blocks. Give the events, extract with blocks=true, or "
+                "use experiment=gluex_shapes."
+            )
+
     def hit_columns(self, available: Sequence[str]) -> list[str]:
         if not set(HIT_COLUMNS) & set(available):
             return []
@@ -100,7 +110,9 @@ class GlueX(Detector):
 
     def extract(self, events: pl.DataFrame) -> pl.DataFrame:
         def part(start: int, stop: int) -> pl.DataFrame:
-            return shower_table(events[start:stop], self.energy_correction, self.resolutions)
+            return shower_table(
+                events[start:stop], self.energy_correction, self.resolutions, self.blocks
+            )
 
         return pl.concat(map_ranges(part, len(events), EVENTS_PER_THREAD))
 
@@ -108,10 +120,12 @@ class GlueX(Detector):
         from recolab.detectors.gluex.simulation.events import simulate
 
         numbers = range(first, first + count)
-        return simulate(self.reaction, numbers, seed, self.resolutions, self.geant4_config)
+        return simulate(
+            self.reaction, numbers, seed, self.resolutions, self.imperfections, self.geant4_config
+        )
 
     def simulation_settings(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include={"reaction", "resolutions"})
+        return self.model_dump(mode="json", include={"reaction", "resolutions", "imperfections"})
 
     def study(self, bundle: Bundle, tables: dict[str, pl.DataFrame]) -> Report:
         from recolab.detectors.gluex.study.report import study

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from recolab.data.formulas.lists import regrouped
 from recolab.detectors.gluex.geometry import GRID, block_centre, is_block
 from recolab.detectors.gluex.jagged import offsets_of, owners
 from recolab.runtime.errors import InputError, unknown
@@ -18,13 +19,14 @@ PRIMARY_COLUMNS = ("mc_px", "mc_py", "mc_pz", "mc_pdg")
 SHOWER_COLUMNS = ("event_id", "vertex_z", *HIT_COLUMNS, *TRACK_COLUMNS)
 FIT_COLUMNS = ("beam_energy", "track_pdg", *BARREL_COLUMNS)
 TRUTH_COLUMNS = ("hit_primary", *PRIMARY_COLUMNS)
+ACCIDENTAL = -1  # in hit_primary
 
 MAY_BE_MISSING = ("track_x", "track_y", "track_time")
 # Wide enough for any measurement at a 12 GeV machine, narrow enough to catch MeV, mm and ps.
 LIMITS = {
     "vertex_z": (-100, 300, "cm"),
     "beam_energy": (0, 100, "GeV"),
-    "hit_energy": (1e-6, 20, "GeV"),
+    "hit_energy": (0, 20, "GeV"),
     "hit_time": (-2000, 2000, "ns"),
     "track_time": (-2000, 2000, "ns"),
     **dict.fromkeys(("track_x", "track_y"), (-500, 500, "cm")),
@@ -50,6 +52,19 @@ class Tracks(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     time: np.ndarray
+
+
+def without_dark_blocks(events: pl.DataFrame) -> pl.DataFrame:
+    """A hit of no energy is none, so that one formula can switch blocks off."""
+    names = [name for name in (*HIT_COLUMNS, "hit_primary") if name in events]
+    _, (energy,) = read_lists(events, ["hit_energy"])
+    if energy.all():
+        return events
+    offsets, lists = read_lists(events, names)
+    is_lit = energy > 0
+    counts = np.bincount(owners(offsets)[is_lit], minlength=len(events))
+    lit = (pl.Series(name, values[is_lit]) for name, values in zip(names, lists, strict=True))
+    return events.with_columns(regrouped(values, counts).alias(values.name) for values in lit)
 
 
 def read_hits(events: pl.DataFrame) -> Hits:

@@ -1,12 +1,14 @@
 """More of a shower's shape and timing, from its own hits and with energies as ratios only.
 
-`docs/gluex.md` defines each variable.
+`docs/gluex_reference.md` defines each variable.
 """
 
 import math
 
 import numpy as np
+import polars as pl
 
+from recolab.data.formulas.lists import regrouped
 from recolab.detectors.gluex.events import Hits
 from recolab.detectors.gluex.geometry import LIGHT_SPEED
 from recolab.detectors.gluex.showers import Showers
@@ -25,18 +27,38 @@ TIMING = (
     *("time_tilt_radial", "time_tilt_u", "time_tilt_outward"),
 )
 SHAPE = SHARING + SPREAD + TIMING
+LISTED = ("energy", "share", "delay", "radial", "azimuthal", "u", "step_x", "step_y")
+BLOCK_LISTS = tuple(f"block_{part}" for part in LISTED)
 
 # One of a shower's hits. Distances count from the centroid of these hits at their full energy.
-_PARTS = ("share", "soft", "delay", "distance", "radial", "azimuthal", "u", "step_x", "step_y")
+_PARTS = (
+    "energy",
+    "share",
+    "soft",
+    "delay",
+    "distance",
+    "radial",
+    "azimuthal",
+    "u",
+    "step_x",
+    "step_y",
+)
 BLOCK = np.dtype([(name, np.float64) for name in _PARTS])
 
 
-def shape_variables(showers: Showers, hits: Hits, u: np.ndarray) -> dict[str, np.ndarray]:
+def shape_variables(
+    showers: Showers, hits: Hits, u: np.ndarray, with_blocks: bool
+) -> dict[str, np.ndarray | pl.Series]:
     photon_time = np.linalg.norm(showers.path, axis=1) / LIGHT_SPEED + showers.light_delay
-    blocks = np.empty(np.diff(showers.offsets).max(initial=0), BLOCK)
+    blocks = np.empty(len(showers.members), BLOCK)
     values = np.empty((len(SHAPE), len(u)), np.float32)
     _fill(showers.offsets, showers.members, hits, photon_time, u, blocks, values)
-    return dict(zip(SHAPE, values, strict=True))
+    found: dict[str, np.ndarray | pl.Series] = dict(zip(SHAPE, values, strict=True))
+    for name, part in zip(BLOCK_LISTS, LISTED, strict=True) if with_blocks else ():
+        found[name] = regrouped(
+            pl.Series(blocks[part].astype(np.float32)), np.diff(showers.offsets)
+        )
+    return found
 
 
 @kernel(error_model="numpy")
@@ -46,12 +68,12 @@ def _fill(
     hits: Hits,
     photon_time: np.ndarray,
     u: np.ndarray,
-    scratch: np.ndarray,
+    described: np.ndarray,
     values: np.ndarray,
 ) -> None:
     for s in range(len(photon_time)):
         own = members[offsets[s] : offsets[s + 1]]
-        blocks = scratch[: len(own)]
+        blocks = described[offsets[s] : offsets[s + 1]]
         offset = _describe(own, hits, photon_time[s], u[s, 0], u[s, 1], blocks)
         for row, value in enumerate(_sharing(blocks) + offset + _spread(blocks) + _timing(blocks)):
             values[row, s] = value
@@ -75,6 +97,7 @@ def _describe(
     for i in range(len(own)):
         hit, block = own[i], blocks[i]
         dx, dy = hits.x[hit] - x, hits.y[hit] - y
+        block.energy = hits.energy[hit]
         block.share = hits.energy[hit] / total
         block.soft = math.sqrt(hits.energy[hit]) / soft_total
         block.delay = hits.time[hit] - photon_time

@@ -9,6 +9,7 @@ from recolab.detectors.gluex.events import (
     read_hits,
     read_numbers,
     read_tracks,
+    without_dark_blocks,
 )
 from recolab.detectors.gluex.omega import fit_events, fit_labels
 from recolab.detectors.gluex.resolutions import Resolutions
@@ -19,9 +20,10 @@ from recolab.detectors.gluex.variables import eight_variables
 
 
 def shower_table(
-    events: pl.DataFrame, correction: EnergyCorrection, resolutions: Resolutions
+    events: pl.DataFrame, correction: EnergyCorrection, resolutions: Resolutions, with_blocks: bool
 ) -> pl.DataFrame:
     """Each kind of label is added if the events have all the columns that it needs."""
+    events = without_dark_blocks(events)
     hits, tracks, vertex_z = (
         read_hits(events),
         read_tracks(events),
@@ -39,7 +41,7 @@ def shower_table(
             "u_x": nearest.u[:, 0],
             "u_y": nearest.u[:, 1],
             **eight_variables(showers, hits, nearest),
-            **shape_variables(showers, hits, nearest.u),
+            **shape_variables(showers, hits, nearest.u, with_blocks),
         }
     )
     if set(FIT_COLUMNS) <= set(events.columns):

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from recolab.detectors.gluex.events import (
+    ACCIDENTAL,
     PRIMARY_COLUMNS,
     Hits,
     read_lists,
@@ -27,10 +28,12 @@ def truth_labels(
     offsets, momentum, (pdg,) = read_particles(events, PRIMARY_COLUMNS)
     _, (_, index) = read_lists(events, ("hit_row", "hit_primary"))
     event = owners(hits.offsets)
-    unknown = (index < 0) | (index >= np.diff(offsets)[event]) | (index != np.rint(index))
+    unknown = (index < ACCIDENTAL) | (index >= np.diff(offsets)[event]) | (index != np.rint(index))
     refuse(events, event[unknown], "hit_primary is not an index into mc_pdg")
 
-    primary = offsets[showers.event] + _largest_source(showers, hits, index.astype(np.int64))
+    source = ACCIDENTAL + _largest_source(showers, hits, index.astype(np.int64) - ACCIDENTAL)
+    primary = np.where(source == ACCIDENTAL, len(pdg), offsets[showers.event] + source)
+    pdg, momentum = np.append(pdg, 0), np.vstack([momentum, np.full(3, np.nan)])
     types = shower_types(matched, pdg[primary] == PHOTON)
     true_momentum = np.linalg.norm(momentum, axis=1)[primary]
     mismeasured = np.abs(showers.energy / true_momentum - 1) > FRAGMENT_MISMATCH

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from recolab.detectors.gluex.resolutions import Resolutions
+from recolab.detectors.gluex.simulation.imperfections import Imperfections
 from recolab.detectors.gluex.simulation.reactions import REACTIONS, generate
 from recolab.detectors.gluex.simulation.response import SCHEMA, measure
 from recolab.detectors.gluex.simulation.transport import build, transport
@@ -15,7 +16,12 @@ EVENTS_PER_CHUNK = 250
 
 
 def simulate(
-    reaction: str, numbers: range, seed: int, resolutions: Resolutions, geant4_config: str
+    reaction: str,
+    numbers: range,
+    seed: int,
+    resolutions: Resolutions,
+    flaws: Imperfections,
+    geant4_config: str,
 ) -> Iterator[pl.DataFrame]:
     """Each event has random numbers of its own, so it is the same in whatever shard it falls."""
     program = build(geant4_config)
@@ -24,7 +30,7 @@ def simulate(
     primaries = [generate(REACTIONS[reaction], random) for random in randoms]
     light = transport(program, primaries, [int(random.integers(1, 2**31)) for random in randoms])
     events = (
-        {"event_id": number} | measure(truth, lit, resolutions, random)
+        {"event_id": number} | measure(truth, lit, resolutions, flaws, random)
         for number, truth, lit, random in zip(numbers, primaries, light, randoms, strict=True)
     )
     while chunk := list(islice(events, EVENTS_PER_CHUNK)):

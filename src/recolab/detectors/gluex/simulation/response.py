@@ -7,21 +7,29 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from recolab.detectors.gluex.events import BARREL_COLUMNS, PRIMARY_COLUMNS, TRACK_COLUMNS
+from recolab.detectors.gluex.events import (
+    ACCIDENTAL,
+    BARREL_COLUMNS,
+    PRIMARY_COLUMNS,
+    TRACK_COLUMNS,
+)
 from recolab.detectors.gluex.geometry import (
     BARREL_END_Z,
     BORE_RADIUS,
+    CENTRE,
     FACE_Z,
     FIELD_END_Z,
     FIELD_TESLA,
+    GRID,
     LIGHT_SPEED,
     MASS,
     PHOTON,
 )
 from recolab.detectors.gluex.kinematic_fit import local_axes
 from recolab.detectors.gluex.resolutions import Resolutions, at_energy
+from recolab.detectors.gluex.simulation.imperfections import Imperfections
 from recolab.detectors.gluex.simulation.reactions import Primaries
-from recolab.detectors.gluex.simulation.transport import Light
+from recolab.detectors.gluex.simulation.transport import BLOCKS, Light
 
 LIGHT_PER_GEV = 106.8  # cm of track, such that photons of 1 to 2 GeV show their true energy
 PHOTOELECTRONS_PER_GEV = 400
@@ -30,6 +38,10 @@ NOISE = 0.001
 THRESHOLD = 0.012
 TIME_RESOLUTION = (0.1, 0.3)
 ENERGY_STEP, TIME_STEP = 1 / 2048, 1 / 16
+
+GATE, ACCIDENTAL_ENERGY = 80.0, 0.02
+_NEARNESS = 1 / ((BLOCKS - CENTRE) ** 2).sum(axis=1)
+ACCIDENTAL_SHARES = _NEARNESS / _NEARNESS.sum()
 
 LEAST_TRACK_ANGLE = math.radians(1)
 BARREL_LAST_ANGLE = math.radians(126)
@@ -53,7 +65,11 @@ SCHEMA = pl.Schema(
 
 
 def measure(
-    truth: Primaries, light: Light, resolutions: Resolutions, random: Generator
+    truth: Primaries,
+    light: Light,
+    resolutions: Resolutions,
+    flaws: Imperfections,
+    random: Generator,
 ) -> dict[str, Any]:
     """One row of an event file, less its id."""
     size = np.linalg.norm(truth.momentum, axis=1)
@@ -65,16 +81,20 @@ def measure(
     pdg, tracks, barrel = truth.pdg[is_track], truth.momentum[is_track], truth.momentum[in_barrel]
     tracks = smear(tracks, resolutions.of_tracks(tracks), random)
     barrel = smear(barrel, resolutions.of_barrel_photons(barrel), random)
-    impacts = [impact(*track, truth.vertex_z) for track in zip(pdg, tracks, strict=True)]
+    vertex_z = random.normal(truth.vertex_z, flaws.vertex)
+    impacts = random.normal(
+        np.reshape([impact(*track, vertex_z) for track in zip(pdg, tracks, strict=True)], (-1, 3)),
+        [flaws.track_position, flaws.track_position, flaws.track_time],
+    )
     lists = {
         "track_pdg": pdg,
-        **dict(zip(TRACK_COLUMNS, [*tracks.T, *np.reshape(impacts, (-1, 3)).T], strict=True)),
+        **dict(zip(TRACK_COLUMNS, [*tracks.T, *impacts.T], strict=True)),
         **dict(zip(BARREL_COLUMNS, barrel.T, strict=True)),
         **dict(zip(PRIMARY_COLUMNS, [*truth.momentum.T, truth.pdg], strict=True)),
-        **_digitise(light, random),
+        **_digitise(_with_accidentals(light, flaws.accidental_hits, random), flaws, random),
     }
     beam = truth.beam_energy * random.normal(1, resolutions.beam)
-    scalars = {"beam_energy": beam, "vertex_z": truth.vertex_z}
+    scalars = {"beam_energy": beam, "vertex_z": vertex_z}
     return scalars | {name: values.tolist() for name, values in lists.items()}
 
 
@@ -105,13 +125,31 @@ def impact(pdg: int, momentum: np.ndarray, vertex_z: float) -> tuple[float, floa
     return place.real, place.imag, (FACE_Z - vertex_z) / speed_along_z
 
 
-def _digitise(light: Light, random: Generator) -> dict[str, np.ndarray]:
+def _with_accidentals(light: Light, mean: float, random: Generator) -> Light:
+    """Soft hits from the beam, at any time in the gate, and mostly near the beam hole."""
+    count = random.poisson(mean)
+    row, column = random.choice(BLOCKS, count, p=ACCIDENTAL_SHARES).T
+    amount = (THRESHOLD + random.exponential(ACCIDENTAL_ENERGY, count)) * LIGHT_PER_GEV
+    stray = Light(row, column, amount, random.uniform(0, GATE, count), np.full(count, ACCIDENTAL))
+    both = Light(*map(np.concatenate, zip(light, stray, strict=True)))
+    # A block that is lit twice sums the light, and counts as the brighter source's.
+    order = np.argsort(-both.amount)
+    both = Light(*(values[order] for values in both))
+    _, first, block = np.unique(both.row * GRID + both.column, True, True)
+    total = np.bincount(block, both.amount)
+    time = np.bincount(block, both.amount * both.time) / total
+    return Light(both.row[first], both.column[first], total, time, both.primary[first])
+
+
+def _digitise(light: Light, flaws: Imperfections, random: Generator) -> dict[str, np.ndarray]:
+    own_gain, offset = (values[light.row, light.column] for values in flaws.blocks)
     photoelectrons = random.poisson(light.amount / LIGHT_PER_GEV * PHOTOELECTRONS_PER_GEV)
-    gain = random.normal(1, GAIN_SPREAD, len(photoelectrons))
+    gain = own_gain * random.normal(1, GAIN_SPREAD, len(photoelectrons))
     energy = random.normal(gain * photoelectrons / PHOTOELECTRONS_PER_GEV, NOISE)
     energy = np.rint(energy / ENERGY_STEP) * ENERGY_STEP
     seen = energy > THRESHOLD
-    time = random.normal(light.time[seen], at_energy(TIME_RESOLUTION, energy[seen]))
+    arrival = light.time + offset + random.normal(0, flaws.start_time)
+    time = random.normal(arrival[seen], at_energy(TIME_RESOLUTION, energy[seen]))
     return {
         "hit_row": light.row[seen],
         "hit_col": light.column[seen],

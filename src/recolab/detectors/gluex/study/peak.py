@@ -38,8 +38,11 @@ class Peak:
         axes.plot(centres, below, c=colour, lw=1, ls="--")
 
 
-def fit_peak(masses: np.ndarray, low: float, high: float) -> Peak | None:
-    """A binned likelihood fit. None if there are too few entries or it does not converge."""
+def fit_peak(masses: np.ndarray, low: float, high: float, like: Peak | None = None) -> Peak | None:
+    """A binned likelihood fit. None if there are too few entries or it does not converge.
+
+    A peak on much background needs its mass and width fixed, `like` another's.
+    """
     counts, edges = np.histogram(masses, BINS, (low, high))
     total, span = counts.sum(), high - low
     if total < LEAST_ENTRIES:
@@ -54,6 +57,8 @@ def fit_peak(masses: np.ndarray, low: float, high: float) -> Peak | None:
     fit = Minuit(ExtendedBinnedNLL(counts, edges, below, name=names), *start)
     fit.limits = (0, None)
     fit.limits["mass"], fit.limits["width"] = (low, high), (span / 100, span / 5)
+    if like:
+        fit.fixto(["mass", "width"], [like.mass, like.width])
     if not fit.migrad().valid:
         return None
     signal, mass, width, *background = fit.values

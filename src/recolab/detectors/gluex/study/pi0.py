@@ -43,7 +43,7 @@ def pi0_study(showers: pl.DataFrame) -> Report:
         "mass": peaks[FLOOR].mass,
         "width": peaks[FLOOR].width,
         "best_cut": best["cut"],
-        "best_merit": best["merit"],
+        **{f"best_{name}": best[name] for name in ("merit", "signal", "purity")},
         "plateau_from": plateau[0],
         "plateau_to": plateau[-1],
     }
@@ -78,6 +78,7 @@ def scan_cuts(peaks: dict[float, Peak]) -> pl.DataFrame:
     ).with_columns(
         signal_kept=signal / signal.first(),
         background_removed=1 - background / background.first(),
+        purity=signal / (signal + background),
         merit=signal / (signal + background).sqrt(),
     )
 
