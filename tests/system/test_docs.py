@@ -3,6 +3,7 @@
 Blocks marked `console` need a cluster or another program; `test_cluster.py` runs their like.
 """
 
+import fnmatch
 import json
 import os
 import re
@@ -103,9 +104,9 @@ def test_every_experiment(tiny, name):
 
 @pytest.mark.parametrize("name", sorted(set(Composer().options("model")) - {"column", "torch"}))
 def test_every_model(tiny, name):
-    if Composer().config([f"model={name}"]).model.kind == "estimator":
+    if (kind := Composer().config([f"model={name}"]).model.kind) == "estimator":
         assert recolab.train(*CLASSIFICATION, f"model={name}").metrics["test/auc"] > 0.85
-    elif name == "deep_sets":
+    elif kind == "sets":
         assert recolab.train(*HITS, f"model={name}").metrics["test/auc"] > 0.85
     else:
         assert recolab.train(*REGRESSION, f"model={name}").bundle.predict(toy()).std() > 0
@@ -127,7 +128,8 @@ def test_every_feature_set_names_measured_columns(name):
 @pytest.mark.parametrize("name", Composer().options("promotion"))
 def test_every_set_of_gates_names_real_metrics(tiny, name):
     arguments = REGRESSION if name == "default" else [f"experiment={name}"]
-    assert set(Composer().gates(name).limits) <= set(recolab.train(*arguments).metrics)
+    logged = recolab.train(*arguments).metrics
+    assert all(fnmatch.filter(logged, pattern) for pattern in Composer().gates(name).limits)
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler")
