@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from recolab.data.formulas import lists
+from recolab.data.formulas.objects import Objects
 from recolab.data.formulas.operations import narrowed
 from recolab.data.formulas.scope import Scope
 from recolab.data.splits import mix, normal
@@ -74,7 +75,6 @@ class ChangedSource(Source):
 def _gauss(like: pl.Series, keys: np.ndarray, *purpose: object) -> pl.Series:
     if not lists.is_list(like):
         return pl.Series(normal(keys, *purpose))
-    counts = lists.common_lengths([like])
-    places = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    inner = _gauss(lists.elements(like), mix(places, np.repeat(keys, counts)), *purpose)
-    return lists.regrouped(inner, counts)
+    objects = Objects(like)
+    inner = _gauss(lists.elements(like), objects.keys(keys[objects.events]), *purpose)
+    return objects.by_event(inner)

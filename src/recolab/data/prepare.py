@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from recolab.data import repeats, splits
 from recolab.data.blocks import find_blocks
 from recolab.data.context import NONE, Context
 from recolab.data.dataset import Dataset, Detector, as_list
+from recolab.data.dataset_files import open_sample_files
 from recolab.data.extraction import check_same_extractor, recorded_extractor
 from recolab.data.formulas.objects import object_columns
 from recolab.data.input_choice import choose_inputs, input_sources
@@ -18,7 +20,7 @@ from recolab.data.inputs import SetColumns, list_names
 from recolab.data.labels import MAX_CLASSES, find_classes, target_values
 from recolab.data.leaks import refuse_leaks
 from recolab.data.loading import Collected, Loaded, load
-from recolab.data.sample_files import SampleFile, open_sample_files, target_keys, task_of
+from recolab.data.sample_files import SampleFile, target_keys, task_of
 from recolab.data.table import Table, check_weights
 from recolab.data.targets import check_target
 from recolab.data.variations import Variations, origins
@@ -82,7 +84,7 @@ def prepare(
         hit_checksums=loaded.hit_checksums,
         context=context,
         origins=loaded.origins,
-        **_by_row(loaded.rest, classes, dataset),
+        **_by_row(keys, loaded.rest, classes, dataset),
         is_dealt=blocks.dealt is not None,
         classes=classes,
         spectators=loaded.rest.spectators(),
@@ -113,8 +115,9 @@ def prepare(
     return replace(table, varied=_with_varied_rows(table, loaded)) if varied else table
 
 
-def _by_row(rows: Collected, classes: list[str], dataset: Dataset) -> dict[str, Any]:
-    keys = rows.keys()
+def _by_row(
+    keys: pl.DataFrame, rows: Collected, classes: list[str], dataset: Dataset
+) -> dict[str, Any]:
     return {
         "target": target_values(keys["target"].alias(dataset.first_target), classes, dataset),
         "targets": {name: keys[key].to_numpy() for name, key in target_keys(dataset).items()},
@@ -131,7 +134,7 @@ def _with_varied_rows(table: Table, loaded: Loaded) -> Table:
             return {name: joined(values, second[name]) for name, values in first.items()}
         return np.concatenate([first, second])
 
-    further = _by_row(loaded.varied, table.classes, table.dataset)
+    further = _by_row(loaded.varied.keys(), loaded.varied, table.classes, table.dataset)
     both = joined({name: getattr(table, name) for name in further}, further)
     return replace(table, inputs=loaded.inputs, hits=loaded.hits, **both)
 

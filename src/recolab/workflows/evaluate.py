@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from recolab.data.dataset import Dataset
+from recolab.data.dataset_files import open_sample_files
 from recolab.data.inputs import Inputs
 from recolab.data.labels import class_indices, find_classes
 from recolab.data.loading import Collected
 from recolab.data.matrix import input_matrix
 from recolab.data.production import table_source
-from recolab.data.sample_files import SampleFile, open_sample_files, target_keys, task_of
+from recolab.data.sample_files import SampleFile, target_keys, task_of
 from recolab.data.splits import TEST
 from recolab.data.table import check_weights
 from recolab.data.targets import check_target

@@ -8,8 +8,8 @@ import polars as pl
 
 from recolab.config.composer import Composer
 from recolab.data.dataset import Dataset, Detector
+from recolab.data.dataset_files import open_sample_files
 from recolab.data.labels import target_values
-from recolab.data.sample_files import open_sample_files
 from recolab.metrics.predictions import Predictions
 from recolab.metrics.question import Question
 from recolab.models.card import Card

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from recolab.data.dataset import Dataset, Sample
+from recolab.data.dataset_files import open_sample_files
 from recolab.data.prepare import prepare
-from recolab.data.sample_files import SampleFile, open_sample_files
+from recolab.data.sample_files import SampleFile
 from recolab.data.splits import mix
 from recolab.data.table import Table
 from recolab.io.column_names import matches

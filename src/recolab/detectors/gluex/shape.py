@@ -1,4 +1,4 @@
-"""More of a shower's shape and timing, from its own hits and with energies as ratios only.
+"""More of a shower's shape and timing, from its own hits.
 
 `docs/gluex_reference.md` defines each variable.
 """

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from recolab.data.dataset import Detector
+from recolab.data.dataset_files import open_sample_files
 from recolab.data.extraction import hit_chunks
 from recolab.data.production import feature_table
-from recolab.data.sample_files import open_sample_files
 from recolab.detectors.gluex.study.display import shower_display
 from recolab.detectors.gluex.study.labels import label_agreement, omega_peak, two_samples
 from recolab.detectors.gluex.study.pi0 import pi0_study

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
+from recolab.data.dataset_files import open_files
 from recolab.data.extraction import hit_chunks
 from recolab.data.production import table_source
-from recolab.data.sample_files import open_files
 from recolab.detectors.juno.study.display import event_display
 from recolab.detectors.juno.study.response import response_report
 from recolab.detectors.juno.study.scores import floor_report, shell_report
